@@ -115,7 +115,7 @@ def _reading(path: Path) -> Iterator[None]:
     except (OSError, EOFError, ValueError, TypeError, KeyError, zlib.error, zipfile.BadZipFile, tarfile.TarError) as e:
         raise InputError(f"{path} is damaged or in another format: {e}") from e
 
-# %% ../../nbs/61_datasets.ipynb #79557d3f
+# %% ../../nbs/61_datasets.ipynb #171a7a14
 @dataclass(frozen=True, eq=False)
 class Images:
     """A set of images.
@@ -140,6 +140,10 @@ class Images:
         for name, values in (("labels", self.labels), ("subjects", self.subjects)):
             if values is not None and values.shape != self.images.shape[:1]:
                 raise InputError(f"There are {len(self.images)} images, but {name} has shape {values.shape}.")
+
+    def take(self, rows: Array | slice) -> "Images":
+        """The images at `rows`: positions, a mask or a slice."""
+        return Images(self.images[rows], self.labels[rows], None if self.subjects is None else self.subjects[rows])
 
 
 def _read_npz(path: Path, keys: tuple[str, ...] = ("images", "labels")) -> Images:
