@@ -21,7 +21,7 @@ from typing import Any, NoReturn
 
 import click
 
-# %% ../nbs/50_cli.ipynb #e8dc4fc7
+# %% ../nbs/50_cli.ipynb #2e18afca
 @dataclass(frozen=True)
 class _Method:
     """A test: where it lives, the flags that it takes, and the arguments that make it this method."""
@@ -33,6 +33,7 @@ class _Method:
 
 
 _TORCH = ("n_resamples", "device")
+_FEATURES = (*_TORCH, "per_column")
 _IMAGES = (*_TORCH, "channel_axis")
 _METHODS = {
     "auto": _Method(
@@ -45,11 +46,13 @@ _METHODS = {
         "methods.mmd.mmd_test", "MMD-O: the width is tuned on a split", (*_TORCH, "route"), {"optimize": True}
     ),
     "linear-mmd": _Method("methods.linear_mmd.linear_mmd_test", "MMD from pairs of rows, in linear time"),
-    "me": _Method("methods.me.me_test", "mean embeddings at learned locations", _TORCH),
-    "me-grid": _Method("methods.me.me_test", "the same at random locations, tuned width", _TORCH, {"optimize": "grid"}),
-    "scf": _Method("methods.scf.scf_test", "smooth characteristic functions, learned frequencies", _TORCH),
+    "me": _Method("methods.me.me_test", "mean embeddings at learned locations", _FEATURES),
+    "me-grid": _Method(
+        "methods.me.me_test", "the same at random locations, tuned width", _FEATURES, {"optimize": "grid"}
+    ),
+    "scf": _Method("methods.scf.scf_test", "smooth characteristic functions, learned frequencies", _FEATURES),
     "scf-grid": _Method(
-        "methods.scf.scf_test", "the same at random frequencies, tuned width", _TORCH, {"optimize": "grid"}
+        "methods.scf.scf_test", "the same at random frequencies, tuned width", _FEATURES, {"optimize": "grid"}
     ),
     "hotelling": _Method("methods.hotelling.hotelling_test", "Hotelling's T-squared: means only", ()),
     "sntk": _Method("methods.mmd.mmd_test", "MMD with a neural tangent kernel", (*_TORCH, "route")),
@@ -57,7 +60,7 @@ _METHODS = {
     "deep-mmd": _Method("methods.deep_mmd.deep_mmd_test", "MMD-D: a kernel trained on a split", _IMAGES),
     "classifier": _Method("methods.classifier.classifier_test", "C2ST-L: a classifier's held-out logits", _IMAGES),
     "classifier-accuracy": _Method(
-        "methods.classifier.classifier_test", "C2ST-S: its held-out accuracy", _IMAGES, {"score": "accuracy"}
+        "methods.classifier.classifier_test", "C2ST-S: its held-out accuracy", _IMAGES, {"score": "label"}
     ),
     "uae": _Method("methods.uae.uae_test", "MMD after an untrained encoder", _IMAGES),
 }
@@ -159,7 +162,7 @@ class _Program(click.Group):
 def main() -> None:
     """Do two samples differ, where, and by how much?"""
 
-# %% ../nbs/50_cli.ipynb #6e249485
+# %% ../nbs/50_cli.ipynb #d14285a3
 _PER_FILE = ("sep", "decimal", "dayfirst", "encoding", "header", "skip_rows", "sheet", "key")
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "none": "\n", "\\n": "\n"}
 _EPILOG = "\b\nMethods:\n" + "\n".join(f"  {name:21}{method.about}" for name, method in _METHODS.items())
@@ -188,7 +191,7 @@ def _reading_options(given: dict[str, Any]) -> dict[str, Any]:
 )
 @click.option("--alpha", default=0.05, show_default=True, help="The accepted chance of a false alarm.")
 @click.option(
-    "--seed", type=click.IntRange(0), default=0, metavar="N", help="The seed of all random draws.  [default: 0]"
+    "--seed", type=click.IntRange(0), default=0, show_default=True, metavar="N", help="The seed of all draws."
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON, and nothing else.")
 @click.option("--report", metavar="FILE", help="Also write a self-contained HTML page.")
@@ -207,6 +210,7 @@ def _reading_options(given: dict[str, Any]) -> dict[str, Any]:
 @click.option(
     "--route", type=click.Choice(["quadratic", "linear"]), help="All pairs of rows, or linear time; by default by size."
 )
+@click.option("--per-column", is_flag=True, default=None, help="ME and SCF: a width per column, for mixed units.")
 @click.option("--device", metavar="NAME", help="cpu (the default) or cuda.")
 @click.option("--channel-axis", type=int, metavar="N", help="In a stack of images: 1 for channels first, -1 for last.")
 @click.option("--image-size", type=int, metavar="N", help="Resize a folder's images to N pixels on the longer side.")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Reading', 'Side', 'decide']
 
-# %% ../../nbs/42a_columns.ipynb #f30888b7
+# %% ../../nbs/42a_columns.ipynb #2885b635
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,11 +17,11 @@ import pyarrow.compute as pc
 
 from ..core.containers import listed
 from ..core.options import InputError
-from .cells import DATES, NUMBERS, read_cell
+from .cells import DATES, NUMBERS, Cell, read_cell
 from .files import File, brief, counted, option
 from .tallies import Tally, as_labels, cleaned, uniform
 
-# %% ../../nbs/42a_columns.ipynb #806c9c29
+# %% ../../nbs/42a_columns.ipynb #64128ca7
 _FORMS = {
     "number": NUMBERS,
     "integer": NUMBERS,
@@ -53,12 +53,18 @@ class Reading:
         Whether either file lacks a value in this column.
     clock
         For dates stored as numbers: the number that stands for 1970, and the microseconds in one step.
+    units
+        Whether a number with a unit beside it is a number.
+    single
+        Whether to round to float32, because the other file holds no more.
     """
 
     kind: str
     other: bool = False
     gaps: bool = False
     clock: tuple[float, float] | None = None
+    units: bool = True
+    single: bool = False
 
     def _values(self, column: pa.Array, kind: str) -> pa.Array:
         forms, target = _FORMS[kind], _TYPES[kind]
@@ -66,7 +72,9 @@ class Reading:
             fits = plain[0] in forms or kind == "truth"
             return plain[1].cast(target, safe=False) if fits else pa.nulls(len(column), target)
         coded = as_labels(column).dictionary_encode()
-        cells = map(read_cell, coded.dictionary.to_pylist())
+        cells = list(map(read_cell, coded.dictionary.to_pylist()))
+        if not self.units:
+            cells = [Cell("word") if cell.unit else cell for cell in cells]
         values = [
             (cell.other if self.other else cell.value)
             if cell.form in forms or (kind == "truth" and cell.form in NUMBERS)
@@ -88,6 +96,8 @@ class Reading:
             steps = pc.subtract(self._values(column, "number"), self.clock[0]).to_numpy(zero_copy_only=False)
             return ((steps * self.clock[1] / 1000).round() * 1000).astype("datetime64[us]")
         values = self._values(column, self.kind)
+        if self.single and self.kind == "number":
+            values = values.cast(pa.float32(), safe=False).cast(pa.float64())
         if self.gaps and self.kind in _NULLABLE:
             return values.to_pandas(types_mapper=_NULLABLE[self.kind].get).array
         return values.to_numpy(zero_copy_only=False)
@@ -165,7 +175,7 @@ def _has_month_first(name: str, side: Side) -> bool:
     file.note(f"read the dates in column {name!r} with the {'month' if by_month else 'day'} first.")
     return by_month
 
-# %% ../../nbs/42a_columns.ipynb #d0d7eef8
+# %% ../../nbs/42a_columns.ipynb #ac2fc2d7
 _CLOCKS = {
     "spreadsheet day numbers": (25_569, 86_400e6, 20_000, 73_000),
     "seconds since 1970": (0, 1e6, 1e8, 4.1e9),
@@ -189,7 +199,10 @@ def _kind(sides: Sequence[Side]) -> str:
         count = sum(tally.count(_FORMS[kind]) for tally in tallies)
         if count >= 0.9 * filled or (count >= filled / 2 and len(_strays(sides, _FORMS[kind])) == 1):
             return "label" if any(len(tally.units - {"", "zone"}) > 1 for tally in tallies) else kind
-    flags = sum(t.count(("truth", "answer")) + t.count(NUMBERS) * ({t.low, t.high} <= {0, 1}) for t in tallies)
+    flags = sum(
+        t.count(("truth", "answer")) + t.count(NUMBERS) * ({t.low, t.high} <= {0, 1} and not t.fractions)
+        for t in tallies
+    )
     return "truth" if flags == filled > sum(tally.forms["answer"] for tally in tallies) else "label"
 
 
@@ -226,6 +239,7 @@ def _note_strays(name: str, side: Side, kind: str) -> None:
 
 def decide(name: str, sides: Sequence[Side]) -> list[Reading]:
     """How each file's cells in the column `name` are to be read. Notes go to the files."""
+    units = [side.tally.close() for side in sides]
     present = [side for side in sides if side.tally.filled]
     for side in sides:
         if not side.tally.filled:
@@ -244,8 +258,10 @@ def decide(name: str, sides: Sequence[Side]) -> list[Reading]:
                 )
     gaps = any(side.tally.forms["missing"] for side in sides)
     if kind in ("label", "truth"):
-        for side in present if kind == "label" else ():
-            if side.tally.count(NUMBERS + DATES) > side.tally.filled / 2:
+        for side in present:
+            if kind == "truth" and side.tally.forms["truth"] < side.tally.filled:
+                side.file.note(f"read column {name!r} as true and false, such as {side.example([*NUMBERS, 'answer'])}.")
+            elif kind == "label" and side.tally.count(NUMBERS + DATES) > side.tally.filled / 2:
                 side.file.note(
                     f"column {name!r} mixes numbers or dates with other text or units, so it was read as labels."
                 )
@@ -258,7 +274,10 @@ def decide(name: str, sides: Sequence[Side]) -> list[Reading]:
         largest = max((max(-side.tally.low, side.tally.high) for side in present), default=0)
         if present and all(whole) and (largest > 2**53 or not gaps):  # floats would merge long identifiers
             return [Reading("integer" if largest < 2**63 else "label", gaps=gaps)] * len(sides)
-        return [Reading(kind, _has_decimal_comma(name, side, any(whole))) for side in sides]
+        return [
+            Reading(kind, _has_decimal_comma(name, side, any(whole)), units=u)
+            for side, u in zip(sides, units, strict=True)
+        ]
     if len(set().union(*(side.tally.units for side in present)) & {"", "zone"}) == 2 and kind == "date":
         for side in present:
             if "" in side.tally.units:

@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['find_column', 'TableSource', 'table_sources']
 
-# %% ../../nbs/42b_frames.ipynb #0fa9b6f6
+# %% ../../nbs/42b_frames.ipynb #895e6163
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import pandas as pd
 import pyarrow as pa
@@ -22,7 +23,7 @@ from .layout import name_key
 from .tables import MAX_COLUMNS, Grid, Parquet, Table
 from .tallies import Tally, missing_marks
 
-# %% ../../nbs/42b_frames.ipynb #c40f9b3c
+# %% ../../nbs/42b_frames.ipynb #ddd52ef8
 def find_column(name: str, columns: Sequence[str]) -> str | None:
     """`name` if it is among `columns`, else the only column that differs from it in case and spacing alone."""
     if name in columns:
@@ -56,10 +57,6 @@ def _own_names(table: Table) -> dict[str, int]:
     positions = [position for position in range(len(table.names)) if not _is_index(table, position)]
     if len(positions) < len(table.names):
         table.file.note("dropped the saved index, an unnamed column of row numbers.")
-    if not table.has_header:
-        positions = [
-            position for position in positions if not isinstance(table, Grid) or position < table.layout.needed
-        ]
     return {table.names[position] or f"column_{position + 1}": position for position in positions}
 
 
@@ -83,13 +80,14 @@ def _match_names(tables: Sequence[Table]) -> list[dict[str, int]]:
     for mine, other in ((0, 1), (1, 0)):
         if tables[other].has_header and not tables[mine].has_header:
             given = [name for name, position in names[other].items() if tables[other].names[position]]
-            if not len(names[mine]) <= len(given) <= len(tables[mine].names):
+            table = tables[mine]
+            if not (table.layout.needed if isinstance(table, Grid) else 0) <= len(given) <= len(table.names):
                 raise InputError(
                     f"{tables[mine].file.name} has no header and {counted(len(names[mine]), 'column')}, and "
                     f"{tables[other].file.name} has {len(given)}, so they cannot be matched; see {option('header')} "
                     f"and {option('sep')}."
                 )
-            names[mine] = {name: position for position, name in enumerate(given)}
+            names[mine] = {name: position for position, name in enumerate([*given, *list(names[mine])[len(given) :]])}
             tables[mine].file.note(f"took its column names, in order, from {tables[other].file.name}.")
     first, second = ({name_key(n): n for n in mine if n not in other} for mine, other in (names, names[::-1]))
     if renamed := {second[key]: first[key] for key in second if key in first}:
@@ -97,7 +95,7 @@ def _match_names(tables: Sequence[Table]) -> list[dict[str, int]]:
         tables[1].file.note(f"matched the columns {listed(renamed, 3)} to {listed(renamed.values(), 3)}.")
     return names
 
-# %% ../../nbs/42b_frames.ipynb #6def36df
+# %% ../../nbs/42b_frames.ipynb #6bdbebb0
 class TableSource(Source):
     """A table on disk, as DataFrames."""
 
@@ -170,10 +168,12 @@ def table_sources(
         _survey(t, {n: at for n, at in own.items() if n not in settled}, marks)
         for t, own in zip(tables, names, strict=True)
     ]
+    filled = {name for tallies, _ in surveys for name, tally in tallies.items() if tally.filled}
     everywhere: list[Counter[str]] = [Counter() for _ in tables]
     for table, own, (tallies, _), forms in zip(tables, names, surveys, everywhere, strict=True):
         for name, tally in tallies.items():
-            if table.has_header and not table.names[own[name]] and not tally.filled:
+            unnamed = not table.names[own[name]] and name == f"column_{own[name] + 1}"
+            if unnamed and not tally.filled and (table.has_header or name not in filled):
                 del own[name]  # a separator at the end of each line, or an empty margin in a sheet
             elif tally.forms["word"] <= tally.filled / 10 and name not in as_labels:
                 forms.update(tally.forms)
@@ -187,8 +187,14 @@ def table_sources(
             readings = decide(
                 name, [Side(tables[i].file, surveys[i][0][name], everywhere[i], tables[i].sep) for i in holders]
             )
+        single = [i for i in holders if tables[i].types and tables[i].types[names[i][name]] == pa.float32()]
+        if 0 < len(single) < len(holders):  # or else 0.1 in one file would always lie below 0.1 in the other
+            readings = [replace(reading, single=True) for reading in readings]
+            tables[1 - single[0]].file.note("rounded to float32 the columns that the other file stores so.")
         for index, reading in zip(holders, readings, strict=True):
             columns[index][name] = names[index][name], reading
+    if not all(columns):
+        raise InputError("No columns are left to compare.")
     sources = [TableSource(t, own, rows, marks) for t, own, (_, rows) in zip(tables, columns, surveys, strict=True)]
     for source in sources:
         source.notes = tuple(source.table.file.notes)

@@ -57,7 +57,7 @@ def find_separator(lines: Sequence[str], least: float = 0.5) -> str | None:
     spaced = filled and len(filled[0].split()) > 1 and _fit(filled, " ") > 0.9
     return " " if spaced and read_cell(filled[-1]).form == "word" else None
 
-# %% ../../nbs/41_layout.ipynb #914b9cce
+# %% ../../nbs/41_layout.ipynb #900712ce
 def name_key(name: object) -> str:
     """A column name without its case, spaces and word separators."""
     return re.sub(r"[\s_.]|(?<=\w)-(?=[^\W\d])", "", unicodedata.normalize("NFKC", str(name)).casefold())
@@ -102,11 +102,11 @@ def _counts_up(row: Row, below: Sequence[Row]) -> bool:
 
 def _is_header(row: Row, below: Sequence[Row]) -> bool:
     header, data = _votes(row, below)
-    if len(row) == 1 and not header and len(row[0].split()) > 4:  # a sentence
+    if len(row) == 1 and (row[0] in ("", *MISSING) or (not header and len(row[0].split()) > 4)):  # a gap, a sentence
         return False
     return header >= data or _counts_up(row, below)
 
-# %% ../../nbs/41_layout.ipynb #b184b7ac
+# %% ../../nbs/41_layout.ipynb #84d80fa0
 @dataclass(frozen=True)
 class Layout:
     """The column names ("" where there is none), and the number of rows before the data.
@@ -125,14 +125,20 @@ class Layout:
 
 def _first_row(rows: Sequence[Row], width: int, used: Sequence[int]) -> int:
     """The position of the header, or of the first row of data if there is none."""
+    if width == 1:  # above a column of numbers or dates, the last word is its name
+        cells = [(index, row[0]) for index, row in enumerate(rows) if _filled(row) and row[0] not in MISSING]
+        first = next((at for at, (_, cell) in enumerate(cells) if _is_value(cell)), 0)
+        if 0 < first < 10 and sum(_is_value(cell) for _, cell in cells[first:]) > 0.9 * len(cells[first:]):
+            return cells[first - 1][0]
+        return next(index for index, row in enumerate(rows) if row)
     kept: list[int] = []
     for index, row in enumerate(rows[:30]):
-        if not _filled(row) or len(row) < used[-1] or (len(row) == 1 < width):
+        if len(kept) == 10 or not _filled(row) or len(row) < max(2, used[-1]):
             continue
         header, data = _votes(row, rows[index + 1 :])
         full = _filled(row) > len(used) / 2 or (not row[0] and _filled(row) >= len(used) - 1)
-        after_gap = index > 0 and not _filled(rows[index - 1])
-        if full and header > data and (after_gap or not kept) and len(kept) < 10 and len(used) > 1:
+        after_gap = bool(kept) and not _filled(rows[index - 1]) and row != rows[kept[0]]
+        if full and header > data and (after_gap or not kept):
             kept = [index]
         elif full and header > data and len(kept) == 1 and _filled(rows[kept[0]]) < _filled(row) - 1:
             kept = [index]  # the row above named groups of columns
@@ -144,7 +150,7 @@ def _first_row(rows: Sequence[Row], width: int, used: Sequence[int]) -> int:
 def _is_units(row: Row, below: Sequence[Row]) -> bool:
     header, data = _votes(row, below)
     words = sum(cell not in ("", *MISSING) for cell in row[:50])
-    return len(row) > 1 and not data and (header > 1 or header == words == 1 or set(row) == {"", "-"})
+    return len(row) > 1 and not data and (header > 1 or header == words == 1 or set(row) <= {"", "-"})
 
 
 def find_layout(file: File, head: Sequence[Row], known: Sequence[str] = (), header: bool | None = None) -> Layout:

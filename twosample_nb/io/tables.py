@@ -165,7 +165,7 @@ class Grid(Table):
         for what, count in dropped.items():
             self.file.note(f"skipped {counted(count, what)}.")
 
-# %% ../../nbs/41a_tables.ipynb #b37d9cb1
+# %% ../../nbs/41a_tables.ipynb #0d879ff6
 @contextmanager
 def _long_cells() -> Iterator[None]:
     """Lift the csv module's limit on the length of a cell, which is global, and put it back."""
@@ -183,7 +183,8 @@ class Delimited(Grid):
         self.file, self.encoding = file, encoding_of(file)
         with file.text(self.encoding) as text:
             lines = list(islice(text, HEAD_ROWS + (file.options.skip_rows or 0)))
-        if re.search("[\x00-\x08]", "".join(lines[:1])):
+        start = "".join(lines)[:2000]
+        if len(re.findall("[\x00-\x08]", start)) > len(start) / 50:
             raise InputError(f"{file.name} is not a text table, nor in another format that can be read.")
         hint = re.fullmatch(r'"?sep=([^"])"?\s*', lines[0]) if lines else None  # Excel's
         least = 0.9 if file.suffix == ".txt" else 0.5  # a .txt file may be prose, with commas here and there
@@ -202,7 +203,7 @@ class Delimited(Grid):
     def rows(self) -> Iterator[tuple[int, Row]]:
         with self.file.text(self.encoding) as text:
             reader = csv.reader(
-                (line.strip() + "\n" for line in text) if self.sep == " " else text,
+                (line.strip(" \n") + "\n" for line in text) if self.sep in (" ", None) else text,
                 delimiter=self.sep or "\x1f",
                 quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
                 skipinitialspace=True,

@@ -91,7 +91,7 @@ def uniform(column: pa.Array) -> tuple[str, pa.Array] | None:
             return "point", numbers
     return None
 
-# %% ../../nbs/42_tallies.ipynb #a866005d
+# %% ../../nbs/42_tallies.ipynb #7e8fae23
 @dataclass
 class Tally:
     """What one column of one file has held so far.
@@ -104,6 +104,10 @@ class Tally:
         For each form, its first few distinct cells, with the row of data on which each first stood.
     units, marks
         What stood beside numbers ("" for nothing, "zone" for a time zone), and what stood for missing.
+    dressed
+        The forms of the numbers that had a unit.
+    fractions
+        Whether numbers between 0 and 1 were seen, while all lay in that range.
     low, high
         The range of the numbers.
     """
@@ -112,6 +116,8 @@ class Tally:
     examples: dict[str, dict[str, int]] = field(default_factory=dict)
     units: set[str] = field(default_factory=set)
     marks: set[str] = field(default_factory=set)
+    dressed: Counter[str] = field(default_factory=Counter)
+    fractions: bool = False
     low: float = math.inf
     high: float = -math.inf
 
@@ -143,6 +149,8 @@ class Tally:
         if form in NUMBERS:
             ends = pc.min_max(values).as_py()
             self.low, self.high = min(self.low, ends["min"]), max(self.high, ends["max"])
+            if form != "integer" and 0 <= self.low <= self.high <= 1:
+                self.fractions |= bool(pc.any(pc.and_(pc.greater(values, 0), pc.less(values, 1))).as_py())
 
     def _add_cells(self, column: pa.Array, row: int) -> None:
         coded = column.dictionary_encode()
@@ -150,9 +158,24 @@ class Tally:
         for text, count in zip(coded.dictionary.to_pylist(), counts, strict=True):
             cell = read_cell(text)
             self.forms[cell.form] += count
-            if len(seen := self.examples.setdefault(cell.form, {})) < 4 and text not in seen:
+            dressed = cell.form in NUMBERS and bool(cell.unit)
+            self.dressed[cell.form] += count * dressed
+            if len(seen := self.examples.setdefault("dressed" if dressed else cell.form, {})) < 4 and text not in seen:
                 seen[text] = row + pc.index(column, text).as_py()
             if cell.value is not None and len(self.units) < 5:
                 self.units.add(cell.unit)
             if cell.form in NUMBERS:
                 self.low, self.high = min(self.low, cell.value), max(self.high, cell.value)
+                self.fractions |= 0 < cell.value < 1
+
+    def close(self) -> bool:
+        """End the count, and say whether numbers may carry a unit. Beside a bare 900, "5k" is a word and not 5."""
+        examples = self.examples.pop("dressed", {})
+        is_unit = "" not in self.units or self.units <= {"", *"$€£¥₹"}
+        if examples and not is_unit:
+            self.forms -= self.dressed
+            self.forms["word"] += self.dressed.total()
+            self.units = {""}
+        for text, row in examples.items():
+            self.examples.setdefault(read_cell(text).form if is_unit else "word", {})[text] = row
+        return is_unit
