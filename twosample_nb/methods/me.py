@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Locations', 'me_statistic', 'MEResult', 'me_test']
 
-# %% ../../nbs/11_me.ipynb #77c1afc2
+# %% ../../nbs/11_me.ipynb #1e498047
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,27 +13,39 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..core.kernels import decay, squared_distances
+from ..core.kernels import decay
 from ..core.options import Array, Seed, check_device
 from ..core.samples import check_samples
 from .moments import Features, feature_statistic
 from .optimiser import Family
 from .split import FeatureResult, bandwidth_for, like_rows, split_test
 
-# %% ../../nbs/11_me.ipynb #a01837b5
+# %% ../../nbs/11_me.ipynb #f18a78ce
 class Locations(Family):
     """The Gaussian kernel between a row and each location."""
 
-    name, noun, power = "ME", "locations", 2
-    widths = tuple(2.0**exponent for exponent in (-5, -4, -3, -2, -1, 0, 1))
+    name, noun, mirrored, power = "ME", "locations", True, 2
+    widths = tuple(2.0**exponent for exponent in (-5, -4, -3, -2, -1, 0, 1, 2))
 
     def features(self, points: Array, bandwidth: Array, centre: Array, device: torch.device) -> Features:
-        origin = np.median(points, axis=0)  # distances are expanded about it, which keeps their digits
-        at, scale = (points - origin) / bandwidth, np.asarray(1 / bandwidth)
+        # Distances are expanded about an origin near the locations, which keeps their digits. Zero saves a copy.
+        in_place = bandwidth.ndim == 0 and np.abs(points).max() < 10 * bandwidth and 1e-100 < bandwidth < 1e100
+        origin = np.zeros(points.shape[1]) if in_place else np.median(points, axis=0)
+        at = (points - origin) / bandwidth
+        squares = np.square(at).sum(axis=1, keepdims=True)
 
         def kernel(rows: Array) -> Tensor:
-            block = torch.from_numpy(np.subtract(rows, origin, dtype=np.float64)).to(device)
-            return decay(squared_distances(block.new_tensor(at), block.mul_(block.new_tensor(scale))), 0.5).T
+            if in_place:
+                block, unit = torch.from_numpy(np.require(rows, np.float64, ["C", "W"])).to(device), float(bandwidth)
+            else:
+                block, unit = torch.from_numpy(np.subtract(rows, origin, dtype=np.float64, order="C")).to(device), 1.0
+                block *= block.new_tensor(1 / bandwidth)
+            if squares.max() > 1e5:  # locations so many bandwidths apart that no one origin suits them all
+                distances = torch.stack([(block / unit - point).square_().sum(dim=1) for point in block.new_tensor(at)])
+            else:
+                distances = torch.linalg.vector_norm(block, dim=1).div_(unit).square_() + block.new_tensor(squares)
+                distances.addmm_(block.new_tensor(at), block.T, alpha=-2 / unit)
+            return decay(distances, 0.5).T
 
         return kernel
 
@@ -53,7 +65,7 @@ class Locations(Family):
 
     def lengths(self, spreads: Tensor, width: float) -> Tensor:
         lengths = torch.stack([spreads, spreads + width, spreads + 3 * width], dim=1)
-        return torch.cat([lengths, -lengths], dim=1)
+        return torch.cat([lengths, -lengths.flip(1)], dim=1)
 
     def moved(self, points: Tensor, step: Tensor, width: Tensor) -> Tensor:
         return points + step * width

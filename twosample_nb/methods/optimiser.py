@@ -18,13 +18,14 @@ from torch import Tensor
 from ..core.options import Array
 from .moments import Features
 
-# %% ../../nbs/11c_optimiser.ipynb #ab15b5fd
+# %% ../../nbs/11c_optimiser.ipynb #e844b46b
 class Family(ABC):
     """A kind of features, set by points and a width. Tensors are in standard units, and arrays in the data's."""
 
     name: ClassVar[str]
     noun: ClassVar[str]  # what the points are called
     widths: ClassVar[tuple[float, ...]]  # to search for a start
+    mirrored: ClassVar[bool]  # whether `lengths` come in pairs a and -a, from both ends inwards, one feature to each
     power: ClassVar[int]  # the features depend on rows @ (points / width**power).T
 
     @abstractmethod
@@ -100,13 +101,27 @@ def best_width(family: Family, data: Training, points: list[Tensor], widths: Ten
     scores = [evidence(data.features(family, p, w), data.labels) for p, w in zip(points, widths, strict=True)]
     return int(torch.stack(scores).argmax())
 
-# %% ../../nbs/11c_optimiser.ipynb #3c217542
+# %% ../../nbs/11c_optimiser.ipynb #280cadcc
+def _mean_directions(data: Training) -> Tensor:
+    """The mean difference, and the same partly and further whitened by 3 and 12 steps of conjugate gradients."""
+    rows, residual = data.rows, _standard(data.labels) @ data.rows
+    path, direction, tiny = [torch.zeros_like(residual)], residual, 1e-8 * residual.square().sum() + 1e-30
+    for _ in range(12):
+        projected, before = rows @ direction, residual.square().sum()
+        projected -= projected.mean()
+        size = before / (projected.square().sum() + tiny)
+        path.append(path[-1] + size * direction)
+        residual = residual - size * (projected @ rows)
+        direction = residual + residual.square().sum() / (before + tiny) * direction
+    return torch.stack([path[1], path[3], path[12]])
+
+
 def _dense_directions(data: Training, start: Tensor) -> Tensor:
-    """Unit rows: the mean difference, then leading eigenvectors of the covariance difference, iterated from `start`."""
+    """Unit rows: three mean directions, then eigenvectors of the covariance difference, iterated from `start`."""
     weights = _standard(data.labels)
     for _ in range(12):
         start = torch.linalg.qr(((start @ data.rows.T * weights) @ data.rows).T).Q.T
-    return torch.nn.functional.normalize(torch.cat([(weights @ data.rows)[None], start]), dim=1)
+    return torch.nn.functional.normalize(torch.cat([_mean_directions(data), start]), dim=1)
 
 
 def _directions(data: Training, rng: np.random.Generator) -> tuple[Tensor, Tensor, Tensor]:
@@ -118,35 +133,40 @@ def _directions(data: Training, rng: np.random.Generator) -> tuple[Tensor, Tenso
     for half, other in (halves, halves[::-1]):
         found = _dense_directions(other, start)
         signs = torch.where((found * dense).sum(dim=1, keepdim=True) < 0, -1, 1)  # an eigenvector's sign is arbitrary
-        signs[0] = 1
+        signs[:3] = 1
         crossed.append(signs * found @ half.rows.T)
     changes = torch.cat(
         [torch.stack([_standard(v) @ weights for v in (block, block.abs())]) for block in rows.T.split(64)], dim=1
     )
     columns = changes.abs().topk(min(3, d), dim=1).indices.unique()
     axes = torch.nn.functional.one_hot(columns, d).to(rows)
-    rivals = rows.new_tensor([1] * len(dense) + [d] * len(axes))
+    rivals = rows.new_tensor([1, 2, 2] + [1] * len(start) + [d] * len(axes))
     return torch.cat([dense, axes]), torch.cat([torch.cat(crossed, dim=1), rows.T[columns]]), rivals
 
-# %% ../../nbs/11c_optimiser.ipynb #69ba71a3
-def _pick(features: Tensor, labels: Tensor, luck: Tensor, count: int) -> tuple[list[int], float]:
+# %% ../../nbs/11c_optimiser.ipynb #74393cc8
+def _pick(features: Tensor, labels: Tensor, luck: Tensor, twins: Tensor, count: int) -> tuple[list[int], float]:
     """Forward selection of `count` points from `features` (points, features per point, rows), and their total gain."""
-    values, target = _standard(features).flatten(0, 1), _standard(labels)
-    each = features.shape[1]
-    gaps, left = values @ target, torch.linalg.vector_norm(values, dim=1).square()
+    values, each = _standard(features).flatten(0, 1), features.shape[1]
+    gaps = math.sqrt(len(labels)) * (values @ _standard(labels))
+    left = torch.linalg.vector_norm(values, dim=1).square()
     factors = values.new_zeros((0, len(values)))  # a Cholesky factor of the features' correlations, grown row by row
-    luck, picked, total = luck.clone(), [], 0.0
+    luck, total, paired = luck.clone(), 0.0, torch.nonzero(twins != torch.arange(len(twins)).to(twins))[:, 0]
+    picked: list[int] = []
     for _ in range(count):
-        gains = (len(labels) * gaps.square() / (left.clamp(min=0) + 10 * RIDGE)).view(-1, each).sum(dim=1) - luck
-        best = int((gains - 100 * (left.view(-1, each).amax(dim=1) < 10 * RIDGE)).argmax())  # near-copies come last
+        gains = (gaps.square() / (left.clamp(min=0) + 10 * RIDGE)).view(-1, each).sum(dim=1)
+        if not picked and count > 1 and len(paired):
+            sums = _standard(values[paired] + values[twins[paired]])
+            gains[paired] = gains[paired].maximum(len(labels) * (sums @ _standard(labels)).square())
+        copies = left.view(-1, each).amax(dim=1) < 10 * RIDGE
+        best = int((gains - luck - 100 * copies).argmax())
         total -= float(luck[best])
         picked.append(best)
-        luck[best] = math.inf
+        luck[twins[best]], luck[picked] = 0, math.inf
         for row in range(best * each, (best + 1) * each):
             length = (left[row].clamp(min=0) + 10 * RIDGE).sqrt()
             overlap, gain = (values @ values[row] - factors[:, row] @ factors) / length, gaps[row] / length
             gaps, left, factors = gaps - gain * overlap, left - overlap.square(), torch.cat([factors, overlap[None]])
-            total += len(labels) * float(gain) ** 2
+            total += float(gain) ** 2
     return picked, total
 
 
@@ -163,10 +183,13 @@ def search(
         lengths = family.lengths(spreads, float(width))[:, :, None]
         points = torch.cat([own, (lengths * directions[:, None]).flatten(0, 1)])
         dots = torch.cat([own_dots, (lengths * projections[:, None]).flatten(0, 1)]).div_(width**family.power)
-        luck = 2 * torch.cat([own.new_full((len(own),), len(own)), rivals.repeat_interleave(lengths.shape[1])]).log()
+        luck = 1.5 * torch.cat([own.new_full((len(own),), len(own)), rivals.repeat_interleave(lengths.shape[1])]).log()
         features = family.training_features(dots, data.norms / width**2, points, width)
-        picked, total = _pick(features, data.labels, luck, count)
-        starts.append((total, points[picked], width))
+        twins = torch.arange(len(points), device=points.device)
+        if family.mirrored:
+            twins[len(own) :] = twins[len(own) :].view(len(directions), -1).flip(1).flatten()
+        picked, total = _pick(features, data.labels, luck, twins, count)
+        starts.append((total - max(0, math.log2(width)), points[picked], width))  # near-ties stay near the data
     return max(starts, key=lambda start: start[0])[1:]
 
 # %% ../../nbs/11c_optimiser.ipynb #63b8ef59

@@ -21,11 +21,11 @@ from .moments import Features, feature_statistic
 from .optimiser import Family
 from .split import FeatureResult, bandwidth_for, like_rows, split_test
 
-# %% ../../nbs/13_scf.ipynb #7bc5b8ae
+# %% ../../nbs/13_scf.ipynb #938e77cf
 class Frequencies(Family):
     """A sine and a cosine at each frequency, under a Gaussian envelope. The optimiser moves frequency / width."""
 
-    name, noun, power = "SCF", "frequencies", 0
+    name, noun, mirrored, power = "SCF", "frequencies", False, 0
     widths = (0.25, 0.7, 2.0)
 
     def features(self, points: Array, bandwidth: Array, centre: Array, device: torch.device) -> Features:

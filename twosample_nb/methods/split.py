@@ -69,7 +69,7 @@ def split(source: Source, size: int, rng: np.random.Generator) -> tuple[Array, S
     rows = np.sort(rng.choice(len(source), size, replace=False))
     return source.take(rows), Remainder(source, rows)
 
-# %% ../../nbs/11d_split.ipynb #ad4dc299
+# %% ../../nbs/11d_split.ipynb #14ab5230
 @dataclass(frozen=True)
 class Learned:
     """Flat points, a bandwidth (one, or one per column) and a centre, all in the data's units."""
@@ -83,7 +83,7 @@ class Learned:
 
 def _units(pooled: Array, bandwidth: Array | None, per_column: bool) -> tuple[Array, Array, tuple[str, ...]]:
     """The centre and the unit of standard rows, and a warning if one bandwidth cannot suit all columns."""
-    rows = spread_rows(pooled, min(1000, max(64, 2_000_000 // pooled.shape[1])))
+    rows = spread_rows(pooled, min(500, max(64, 1_000_000 // pooled.shape[1])))
     middle = np.median(rows, axis=0)
     rows = rows - middle
     limits = 5 * np.quantile(np.abs(rows), 0.9, axis=0)
