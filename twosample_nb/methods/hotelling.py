@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_COLUMNS', 'HotellingResult', 'hotelling_test']
 
-# %% ../../nbs/24_hotelling.ipynb #28f9a32b
+# %% ../../nbs/24_hotelling.ipynb #7507d6b6
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -18,9 +18,9 @@ from torch import Tensor
 from ..core.options import Array, InputError, check_alpha, check_choice
 from ..core.results import Result
 from ..core.samples import check_samples
-from .moments import quadratic_form, separation, stream_moments, whitening
+from .moments import SMALLEST_PVALUE, quadratic_form, separation, stream_moments, whitening
 
-# %% ../../nbs/24_hotelling.ipynb #c895f06b
+# %% ../../nbs/24_hotelling.ipynb #18a1024f
 MAX_COLUMNS = 5000
 
 
@@ -77,7 +77,7 @@ def hotelling_test(x: Any, y: Any, *, alpha: float = 0.05, null: str = "F") -> H
     return HotellingResult(
         method="Hotelling's test",
         statistic=statistic,
-        pvalue=float(pvalue),
+        pvalue=max(float(pvalue), SMALLEST_PVALUE),
         alpha=alpha,
         n_x=n,
         n_y=m,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_PERMUTED_ROWS', 'LinearMMDResult', 'linear_mmd_test']
 
-# %% ../../nbs/23_linear_mmd.ipynb #a5ded004
+# %% ../../nbs/23_linear_mmd.ipynb #b93e4488
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -28,6 +28,7 @@ from twosample_nb.core.options import (
 from ..core.permutations import permutation_pvalue
 from ..core.results import Result
 from ..core.samples import check_samples
+from .moments import SMALLEST_PVALUE
 
 # %% ../../nbs/23_linear_mmd.ipynb #62adb785
 def _terms(x: Array, y: Array, rows_x: Array, rows_y: Array, bandwidths: Array) -> Array:
@@ -56,7 +57,7 @@ def _permuted(pooled: Array, n: int, bandwidth: float, n_resamples: int, rng: np
     a, a2, b, b2 = (orders[:, start + odd : start + used : 2] for start in (0, n) for odd in (0, 1))
     return (gram[a, a2] + gram[b, b2] - gram[a, b2] - gram[a2, b]).mean(axis=1)
 
-# %% ../../nbs/23_linear_mmd.ipynb #5fbc1cca
+# %% ../../nbs/23_linear_mmd.ipynb #252526d7
 MAX_PERMUTED_ROWS = 500
 
 
@@ -130,14 +131,16 @@ def linear_mmd_test(
         pooled = np.concatenate([a[rows_a], b[rows_b]])
         values = _permuted(pooled, len(rows_a), bandwidth, check_resamples(n_resamples, alpha), generator)
         null, pvalue, others = "permutation", permutation_pvalue(values, 1e-12), values[1:]
+        least = 2 / math.comb(4 * len(terms), 2 * len(terms))  # the used rows as they are, or with the samples swapped
     else:
         null, pvalue, others = "normal", float(special.ndtr(-_z_scores(terms))) if terms.any() else 1.0, None
-        if special.ndtr(-math.sqrt(len(terms))) > alpha:
-            notes += (f"With {len(terms)} pairs no p-value can reach alpha, so this test cannot reject.",)
+        least = float(special.ndtr(-math.sqrt(len(terms))))
+    if least > alpha:
+        notes += (f"The samples are too small for any p-value to fall below {least:.2g}, so this test cannot reject.",)
     return LinearMMDResult(
         method=f"Linear-time MMD test{' (bandwidth chosen on a split)' if optimize else ''}",
         statistic=float(terms.mean()),
-        pvalue=pvalue,
+        pvalue=max(pvalue, SMALLEST_PVALUE),
         alpha=alpha,
         n_x=n,
         n_y=m,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['NULLS', 'Outcome', 'feature_test']
 
-# %% ../../nbs/11b_null.ipynb #f95faeac
+# %% ../../nbs/11b_null.ipynb #76f3849f
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +17,16 @@ from ..core.bins import bin_sums, sum_by_bin
 from ..core.options import Array, check_resamples
 from ..core.permutations import permutation_pvalue, reach_notes
 from ..core.sources import Source, Sums
-from .moments import Features, Moments, evaluate, moments_of, separation, stream_moments, whitening
+from twosample_nb.methods.moments import (
+    SMALLEST_PVALUE,
+    Features,
+    Moments,
+    evaluate,
+    moments_of,
+    separation,
+    stream_moments,
+    whitening,
+)
 
 # %% ../../nbs/11b_null.ipynb #13e0598e
 @dataclass(frozen=True)
@@ -63,7 +72,7 @@ def _permuted(
     pvalue = permutation_pvalue(values, tolerance=1e-5 * values[0] + 1e-9)
     return Outcome(float(values[0]), pvalue, "permutation", basis.shape[1], values[1:], notes)
 
-# %% ../../nbs/11b_null.ipynb #02ef57e2
+# %% ../../nbs/11b_null.ipynb #bdd794ec
 NULLS = ("auto", "chi2", "permutation")
 
 
@@ -97,5 +106,6 @@ def feature_test(
         if accurate or null == "chi2":
             statistic = float(separation(a.project(basis), b.project(basis)))
             notes = () if accurate else ("The chi-square null may reject too often on these rows; try null='auto'.",)
-            return Outcome(statistic, float(special.chdtrc(df, statistic)) if df else 1.0, "chi2", df, notes=notes)
+            pvalue = max(float(special.chdtrc(df, statistic)), SMALLEST_PVALUE) if df else 1.0
+            return Outcome(statistic, pvalue, "chi2", df, notes=notes)
     return _permuted(x, y, features, shift, alpha, n_resamples, rng)

@@ -7,7 +7,7 @@ __all__ = ['MAX_TRAINING_ROWS', 'MAX_TRAINING_CELLS', 'MIN_ROWS_TO_SPLIT', 'MAX_
            'Learned', 'learn', 'FeatureResult', 'like_rows', 'one_row', 'check_bandwidth', 'bandwidth_for',
            'split_test']
 
-# %% ../../nbs/11d_split.ipynb #826eccfa
+# %% ../../nbs/11d_split.ipynb #21ec3ea6
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -33,7 +33,7 @@ from ..core.results import Result
 from ..core.samples import Samples
 from ..core.sources import Source, Sums, draw_pilot
 from .null import NULLS, feature_test
-from .optimiser import Family, Training, best_width, climb, evidence, search
+from .optimiser import Family, Training, best_width, climb, search, strongest_first
 
 # %% ../../nbs/11d_split.ipynb #1d043a4c
 MAX_TRAINING_ROWS = 10_000
@@ -69,7 +69,7 @@ def split(source: Source, size: int, rng: np.random.Generator) -> tuple[Array, S
     rows = np.sort(rng.choice(len(source), size, replace=False))
     return source.take(rows), Remainder(source, rows)
 
-# %% ../../nbs/11d_split.ipynb #14ab5230
+# %% ../../nbs/11d_split.ipynb #0903e5a2
 @dataclass(frozen=True)
 class Learned:
     """Flat points, a bandwidth (one, or one per column) and a centre, all in the data's units."""
@@ -129,8 +129,7 @@ def learn(
             )
             width = width.repeat(rows.shape[1]) if per_column and bandwidth is None else width
             top = climb(family, data, found, width, learn_width=bandwidth is None)
-            alone = [evidence(f, data.labels) for f in data.features(family, top.points, top.width).chunk(count)]
-            found, width = top.points[torch.stack(alone).argsort(descending=True, stable=True)], top.width
+            found, width = strongest_first(family, data, top.points, top.width), top.width
             history, notes = top.history, notes + top.notes
         else:
             widths = 2 ** rows.new_tensor(np.linspace(-6, 3, 37) if optimize == "grid" else [0])

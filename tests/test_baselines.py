@@ -1,0 +1,87 @@
+"""The linear-time MMD test and Hotelling's test."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from calibration import assert_level
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy import stats
+
+import twosample_nb as ts
+from twosample_nb.core.sources import MemorySource
+from twosample_nb.experiments.toys import blobs
+
+linear = partial(ts.linear_mmd_test, n_resamples=99, rng=0)
+both = pytest.mark.parametrize("test", [linear, ts.hotelling_test], ids=["linear", "hotelling"])
+samples = arrays(float, st.tuples(st.integers(2, 12), st.just(2)), elements=st.integers(-40, 40).map(lambda v: v / 8))
+
+
+def test_golden_values(golden):
+    x, y = (np.array(golden["inputs"][name]) for name in "XY")
+    result, expected = linear(x, y, bandwidth=np.sqrt(2), shuffle=False, null="normal"), golden["mmd2_linear"]
+    assert (result.statistic, result.pvalue) == pytest.approx((expected["value"], expected["p_value"]), rel=1e-9)
+    assert "negative squared MMD is normal" in repr(result)
+    result, expected = ts.hotelling_test(x, y, null="chi2"), golden["hotelling"]
+    assert (result.statistic, result.pvalue) == pytest.approx((expected["statistic"], expected["p_value"]), rel=1e-9)
+    assert ts.hotelling_test(x, y).pvalue == pytest.approx(stats.f.sf(expected["statistic"] * 20 / 66, 3, 20), rel=1e-9)
+
+
+def test_hotelling_is_the_f_test_of_a_regression_on_the_label(rng):
+    rows, label = rng.standard_normal((50, 4)), np.arange(50) < 13
+    unexplained = np.linalg.lstsq(np.c_[rows, np.ones(50)], 1.0 * label)[1][0] / (50 * label.var())
+    expected = stats.f.sf((1 - unexplained) / unexplained * 45 / 4, 4, 45)
+    assert ts.hotelling_test(rows[:13], MemorySource(rows[13:], chunk_rows=5)).pvalue == pytest.approx(expected)
+    padded = np.c_[rows * [1e8, 1, 1, 1e-8], rows[:, 1] - rows[:, 2], np.full(50, 0.1)]
+    result = ts.hotelling_test(padded[:13], padded[13:])
+    assert result.pvalue == pytest.approx(expected) and "2 of 6 columns" in result.notes[0]
+
+
+@both
+@pytest.mark.parametrize("n, m, rare", [(5, 5, False), (20, 20, False), (400, 120, False), (128, 128, True)])
+def test_level(test, n, m, rare):
+    def reject(rng):
+        x, y = (rng.random((size, 4)) < 0.02 if rare else rng.standard_normal((size, 4)) for size in (n, m))
+        return test(x[x[:, 0].argsort()], y[y[:, 0].argsort()]).reject
+
+    assert_level(reject, trials=100)
+
+
+def test_level_with_a_chosen_bandwidth():
+    assert_level(lambda rng: linear(*rng.standard_normal((2, 60, 2)), optimize=True, rng=rng).reject)
+
+
+def test_chosen_bandwidth_finds_fine_structure():
+    x, y = blobs(20_000, rng=0)
+    y = np.round(y / 5 + 0.5) * 5 - 2.5 + 0.3 * (x - np.round(x / 5 + 0.5) * 5 + 2.5)  # tighter clusters
+    tuned, median = linear(x, y, optimize=True), linear(x, y)
+    assert tuned.pvalue < 1e-6 < median.pvalue and tuned.n_pairs == 5000
+
+
+@both
+def test_degenerate_and_plain_inputs(test, rng):
+    assert test(np.full((300, 2), 0.1), np.full((300, 2), 0.1)).pvalue == test([3] * 9, [3] * 9).pvalue == 1
+    assert test(np.ones(5), np.zeros(5)).reject
+    assert 0 < test(rng.standard_normal(128), rng.standard_normal(128) + 5).pvalue <= 0.01
+    assert test(np.ones(9000), np.zeros(9000)).pvalue > 0
+    x, y = rng.standard_normal((2, 128, 4))
+    for scale, offset in ((1e3, 0), (1e-3, 0), (1, 1e9)):
+        assert test(x * scale + offset, y * scale + offset).pvalue == pytest.approx(test(x, y).pvalue, rel=1e-4)
+    y[7, 2] = np.inf
+    with pytest.raises(ts.InputError, match="row 7, column 2"):
+        test(x, y)
+
+
+def test_linear_says_what_it_left_out(rng):
+    assert "left out 230" in linear(rng.random(300), rng.random(70)).notes[0]
+    assert "cannot reject" in linear([1, 2, 3], [7, 8, 9]).notes[0]
+    with pytest.raises(ts.InputError, match="leave one of the two out"):
+        linear(rng.random(30), rng.random(30), optimize=True, bandwidth=1)
+
+
+@both
+@given(samples, samples)
+def test_pvalue_is_in_range(test, x, y):
+    assert 0 < test(x, y).pvalue <= 1
