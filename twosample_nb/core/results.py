@@ -5,18 +5,22 @@
 # %% auto #0
 __all__ = ['jsonable', 'printable', 'Result']
 
-# %% ../../nbs/08_results.ipynb #0b1f3b91
+# %% ../../nbs/08_results.ipynb #251c3a24
 import math
+import os
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from .options import Array, InputError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # %% ../../nbs/08_results.ipynb #649190f1
 def jsonable(value: Any) -> Any:
@@ -40,7 +44,7 @@ def printable(text: str) -> str:
     """`text` with line breaks and terminal control characters spelt out."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
-# %% ../../nbs/08_results.ipynb #cbfdd543
+# %% ../../nbs/08_results.ipynb #f27a77e4
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Result:
     """The outcome of a two-sample test.
@@ -113,3 +117,19 @@ class Result:
         """The result in the types of strict JSON. `columns` is empty for a test that does not name columns."""
         values = {item.name: getattr(self, item.name) for item in fields(self) if item.metadata.get("json", True)}
         return dict(jsonable({"reject": self.reject, **values, "columns": []}))
+
+    def plot(self, *, names: Sequence[str] | None = None) -> "Figure":
+        """A Matplotlib figure that suits the test and the data. `names` are what to call x and y."""
+        from twosample_nb.report.plots import plot
+
+        return plot(self, names)
+
+    def to_html(self, path: str | os.PathLike[str] | None = None, *, names: Sequence[str] | None = None) -> str:
+        """One self-contained page on this result. It quotes a few real rows.
+
+        With a `path`, it is also written there: whole or not at all, and never over a file that may hold data.
+        `names` are what to call x and y.
+        """
+        from twosample_nb.report.page import to_html
+
+        return to_html(self, path, names)
