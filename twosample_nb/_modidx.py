@@ -1353,6 +1353,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                            'twosample_nb.report.plots._charts': ('plots.html#_charts', 'twosample_nb/report/plots.py'),
                                            'twosample_nb.report.plots._draw_bars': ( 'plots.html#_draw_bars',
                                                                                      'twosample_nb/report/plots.py'),
+                                           'twosample_nb.report.plots._draw_card': ( 'plots.html#_draw_card',
+                                                                                     'twosample_nb/report/plots.py'),
                                            'twosample_nb.report.plots._draw_pictures': ( 'plots.html#_draw_pictures',
                                                                                          'twosample_nb/report/plots.py'),
                                            'twosample_nb.report.plots._draw_plot': ( 'plots.html#_draw_plot',

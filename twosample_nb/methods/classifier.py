@@ -53,7 +53,7 @@ def permuted_gaps(at_x: Array, at_y: Array, n_resamples: int, rng: np.random.Gen
     in_x = binned.sums[0] @ binned.labels
     return in_x / len(at_x) - (binned.sums[0].sum() - in_x) / len(at_y), binned.labels
 
-# %% ../../nbs/27_classifier.ipynb #aa648daa
+# %% ../../nbs/27_classifier.ipynb #5edbf9ff
 def _logits(outputs: Tensor) -> Tensor:
     if outputs.shape[1] > 2:
         raise InputError(f"A classifier must return one or two logits for a row; got {outputs.shape[1]} values.")
@@ -67,7 +67,11 @@ def _fit_network(
         logits = _logits(model.forward(rows))
         return (nn.functional.logsigmoid(logits[is_x]).mean() + nn.functional.logsigmoid(-logits[~is_x]).mean()) / 2
 
-    history = train(model.network, log_likelihood, pooled, is_x, schedule, rng)
+    def separation(rows: Array, is_x: Tensor) -> Tensor:
+        logits = _logits(model.forward(rows))
+        return (logits[is_x].mean() - logits[~is_x].mean()) / (logits.std() + 1e-6)
+
+    history = train(model, log_likelihood, separation, pooled, is_x, schedule, rng)
     return lambda rows: _logits(model(rows)).double().cpu().numpy(), history
 
 
@@ -92,7 +96,7 @@ def _fit_estimator(estimator: Any, pooled: Array, is_x: Array, rng: np.random.Ge
     middle = (seen[is_x].mean() + seen[~is_x].mean()) / 2
     return lambda rows: margin(rows.astype(np.float64)) - middle
 
-# %% ../../nbs/27_classifier.ipynb #7e41a757
+# %% ../../nbs/27_classifier.ipynb #8759dc01
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class ClassifierResult(Result):
     """A `Result` with the classifier's balanced `accuracy` and `auc` on the tested rows.
@@ -124,9 +128,9 @@ def classifier_test(
     n_resamples: int = 999,
     train_share: float = 0.5,
     max_steps: int = 2000,
-    patience: int = 20,
+    patience: int | None = None,
     batch_size: int = 100,
-    learning_rate: float = 1e-3,
+    learning_rate: float | None = None,
     channel_axis: int | None = None,
     device: Any = None,
     rng: Seed = None,
@@ -149,7 +153,7 @@ def classifier_test(
     max_steps, patience
         A network's training ends after `max_steps`, or once `patience` validations, ten steps apart, bring no gain.
     batch_size, learning_rate
-        The rows of each sample in a step of Adam, and its rate.
+        The rows of each sample in a step of Adam, and its rate. `None`, here and for `patience`, suits the network.
     channel_axis
         For images: 1 for channels first, -1 for channels last. `None` looks for a side of 1, 3 or 4.
     device, rng

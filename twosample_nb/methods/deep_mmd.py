@@ -29,7 +29,7 @@ from twosample_nb.methods.training import (
 )
 from .tuning import power_criterion
 
-# %% ../../nbs/26_deep_mmd.ipynb #04fb541e
+# %% ../../nbs/26_deep_mmd.ipynb #50c1b826
 FEATURES = 32
 
 
@@ -39,7 +39,8 @@ class DeepKernel(Kernel):
     def __init__(self, model: Model, pooled: Array) -> None:
         self.model, rows = model, spread_rows(pooled, 256)
         features, standard = model(rows), model.scaling(rows, CPU).flatten(1)
-        widths = median_distance(features.cpu().numpy()), 2 * median_distance(standard.numpy())
+        share = 1 / 3 if len(model.shape) > 1 else 1
+        widths = share * median_distance(features.cpu().numpy()), 2 * median_distance(standard.numpy())
         self.centre = features.mean(dim=0)
         self.settings = nn.Parameter(features.new_tensor([*map(math.log, widths), -7.0]))  # log a, log b, logit e
 
@@ -76,7 +77,7 @@ class DeepKernel(Kernel):
     def __repr__(self) -> str:
         return f"DeepKernel({len(self.centre)} features)"
 
-# %% ../../nbs/26_deep_mmd.ipynb #fa8e7f05
+# %% ../../nbs/26_deep_mmd.ipynb #93967713
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class DeepMMDResult(MMDResult):
     """An `MMDResult` whose `kernel` is the trained one, with the `history` of its training."""
@@ -93,9 +94,9 @@ def deep_mmd_test(
     n_resamples: int = 999,
     train_share: float = 0.5,
     max_steps: int = 2000,
-    patience: int = 20,
+    patience: int | None = None,
     batch_size: int = 100,
-    learning_rate: float = 1e-3,
+    learning_rate: float | None = None,
     channel_axis: int | None = None,
     device: Any = None,
     rng: Seed = None,
@@ -116,7 +117,7 @@ def deep_mmd_test(
     max_steps, patience
         Training ends after `max_steps`, or once `patience` validations, ten steps apart, have brought no gain.
     batch_size, learning_rate
-        The rows of each sample in a step of Adam, and its rate.
+        The rows of each sample in a step of Adam, and its rate. `None`, here and for `patience`, suits the network.
     channel_axis
         For images: 1 for channels first, -1 for channels last. `None` looks for a side of 1, 3 or 4.
     device, rng
@@ -132,8 +133,7 @@ def deep_mmd_test(
     with training_context(network is not None, device, generator):
         model = make_model(network, FEATURES, pooled, samples.shape, channel_axis, device, generator)
         kernel = DeepKernel(model, pooled)
-        weights = nn.ModuleList([model.network, nn.ParameterList([kernel.settings])])
-        history = train(weights, kernel.criterion, pooled, is_x, schedule, generator)
+        history = train(model, kernel.criterion, kernel.criterion, pooled, is_x, schedule, generator, [kernel.settings])
         route, fields = mmd_fields(rest, [kernel], "auto", alpha, n_resamples, device, generator)
     return DeepMMDResult(
         method=f"Deep-kernel MMD test ({route})",
