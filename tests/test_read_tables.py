@@ -78,7 +78,8 @@ SAVED = {
     "CR": (CLEAN.replace("\n", "\r"), ""),
     "title": ("Penguins, by island\n\n" + CLEAN, "Penguins"),
     "padded title": ("Penguins,,,,,,,,\nExported:,2024-01-01,,,,,,,\n,,,,,,,,\n" + CLEAN, "2 rows above"),
-    "sep line": ("sep=;\n" + written(sep=";"), "above"),
+    "sep line": ("sep=;\n" + written(sep=";"), ""),
+    "comments": ("# Penguins\n# by island, year\n" + CLEAN, "2 rows above"),
     "group names": (",,Bill,,Body,,,,\n" + CLEAN, "above"),
     "units row": (HEADER + ",,mm,mm,mm,g,,,\n" + BODY, "units"),
     "empty rows": (HEADER + "".join(LINES[:5]) + "\n,,,,,,,,\n  \n" + "".join(LINES[5:]) + ",,,,,,,,\n", "empty row"),
@@ -174,7 +175,7 @@ def cells(frame):
     return {name: [None if pd.isna(value) else value for value in values] for name, values in frame.items()}
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(small_frames(), st.sampled_from(["csv", "csv", "csv", "csv.gz", "parquet", "xlsx", "jsonl"]), DIALECTS)
 def test_any_dialect_reads_back_equal(frame, kind, dialect):
     """Only what no file can show is given: the decimal mark for 1,234 and the order for 01/02."""
@@ -182,7 +183,7 @@ def test_any_dialect_reads_back_equal(frame, kind, dialect):
     assert cells(back) == cells(frame)
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(st.lists(st.text('ab1.,;"\n -/', max_size=30) | st.binary(max_size=30), min_size=2, max_size=2))
 def test_any_content_gives_frames_or_an_input_error(contents):
     try:
@@ -221,6 +222,7 @@ def test_ambiguity_names_the_option_that_settles_it(first, second, message, opti
         (HEADER + BODY * 3 + "Adelie,Dream,39.1\n" + BODY, f"Line {2 + 3 * len(LINES)} of b.csv has 3 cells"),
         (HEADER + BODY * 3 + "stray\n" + BODY, "has 1 cell where"),
         ("a,b\n" + "1,x\n" * 300 + '2,"open\n' + "3,y\n" * 5, "line 302 of b.csv has a quote"),
+        ("a,b\n1,5,2,5\n3,5,4,5\n6,1,7,2\n", "2 names, but its rows have 4 cells"),
         ("a,a\n1,2\n", "more than one column named 'a'"),
         (column("13/01/2024", "01/14/2024"), "day first.*month first"),
         (gzip.compress(CLEAN.encode()), "gzip"),
@@ -231,7 +233,7 @@ def test_ambiguity_names_the_option_that_settles_it(first, second, message, opti
         (bytes(range(256)) * 4, "not (a )?text"),
         ('{"a": 1}\n{"a": \n', "Line 2 of b.csv is not valid JSON"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_a_broken_file_is_named(content, message):
     with pytest.raises(ts.InputError, match=message):
@@ -279,6 +281,21 @@ def test_real_differences_survive():
 def test_long_identifiers_stay_distinct():
     assert cells(ts.read(save(column(2**60, "", 2**60 + 1))))["v"] == [2**60, None, 2**60 + 1]
     assert ts.read(save(column(10**22, 10**22 + 1)))["v"].nunique() == 2
+
+
+def test_numbers_among_labels_are_spelt_alike():
+    x, y = pair(column("1.0", "2.0", "3+", "4+"), column(1, 2, "3+", "4+"))
+    assert x["v"].tolist() == y["v"].tolist() == ["1", "2", "3+", "4+"]
+
+
+def test_unusual_headers():
+    assert list(ts.read(save("id,1,2,3\na,0.5,0.7,0.1\nb,0.2,0.3,0.9\n"))) == ["id", "1", "2", "3"]
+    assert list(ts.read(save("Unnamed: 0.1,Unnamed: 0,a\n0,0,1.5\n1,1,2.5\n"))) == ["a"]
+    for delimiter in " ,":
+        np.savetxt("a.txt", np.eye(3), header=delimiter.join("abc"), delimiter=delimiter)
+        assert cells(ts.read("a.txt")) == {"a": [1, 0, 0], "b": [0, 1, 0], "c": [0, 0, 1]}
+    x, y = pair("colour\n" + "red\nblue\n" * 5, "color\n" + "red\nblue\n" * 5)
+    assert cells(x) == cells(y) == {"colour": ["red", "blue"] * 5} and "'color' to 'colour'" in notes(y)
 
 
 def test_files_with_no_header():

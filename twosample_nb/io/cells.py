@@ -68,14 +68,14 @@ def _number(text: str) -> Cell | None:
     whole = sign * int(digits.translate(_AS_POINT))
     return Cell("integer", whole, whole, unit)
 
-# %% ../../nbs/40a_cells.ipynb #0575f2ea
+# %% ../../nbs/40a_cells.ipynb #0daf6a8d
 _TIME = r"(?:(?:T|,? +)(\d{1,2}):(\d\d(?::\d\d(?:[.,]\d+)?)?) ?([AP]M)? ?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?"
 _DATE = re.compile(r"(\d{4}|\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d?)" + _TIME, re.IGNORECASE)
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _NAMED = re.compile(
     rf"(?:[a-z]{{3,9}}, )?(?:\d\d?[- ]?{_MONTH}[- ,]*(?:\d\d){{1,2}}|{_MONTH} \d\d?,? \d{{4}}){_TIME}", re.IGNORECASE
 )
-_DURATION = re.compile(r"(?:(-?\d{1,5}) days?,? ?)?(?:\+?(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?)?")
+_DURATION = re.compile(r"(?:(-?\d{1,5}) days?,? ?)?(?:\+?(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([AaPp][Mm])?)?")
 
 
 def _in_utc(moment: datetime) -> datetime:
@@ -117,7 +117,8 @@ def _date(text: str) -> Cell | None:
 def _duration(text: str) -> Cell | None:
     if not (parts := _DURATION.fullmatch(text)):
         return None
-    days, hours, minutes, seconds = map(float, parts.groups("0"))
+    days, hours, minutes, seconds = map(float, parts.groups("0")[:4])
+    hours = hours % 12 + 12 * (parts[5].upper() == "PM") if parts[5] else hours
     length = timedelta(days=days, hours=hours, minutes=minutes, seconds=seconds)
     return Cell("duration", length, length)
 

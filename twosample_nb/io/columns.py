@@ -21,7 +21,7 @@ from .cells import DATES, NUMBERS, Cell, read_cell
 from .files import File, brief, counted, option
 from .tallies import Tally, as_labels, cleaned, uniform
 
-# %% ../../nbs/42a_columns.ipynb #64128ca7
+# %% ../../nbs/42a_columns.ipynb #504dd360
 _FORMS = {
     "number": NUMBERS,
     "integer": NUMBERS,
@@ -57,6 +57,8 @@ class Reading:
         Whether a number with a unit beside it is a number.
     single
         Whether to round to float32, because the other file holds no more.
+    trim
+        Whether the label "2.0" is the label "2".
     """
 
     kind: str
@@ -65,6 +67,7 @@ class Reading:
     clock: tuple[float, float] | None = None
     units: bool = True
     single: bool = False
+    trim: bool = False
 
     def _values(self, column: pa.Array, kind: str) -> pa.Array:
         forms, target = _FORMS[kind], _TYPES[kind]
@@ -91,7 +94,10 @@ class Reading:
         if self.kind == "label":
             if pa.types.is_floating(column.type):
                 column = pc.if_else(pc.is_nan(column), None, column)
-            return as_labels(column).to_pandas().array
+            column = as_labels(column)
+            if self.trim:
+                column = pc.replace_substring_regex(column, r"^(-?\d+)[.,]0$", r"\1")
+            return column.to_pandas().array
         if self.clock:
             steps = pc.subtract(self._values(column, "number"), self.clock[0]).to_numpy(zero_copy_only=False)
             return ((steps * self.clock[1] / 1000).round() * 1000).astype("datetime64[us]")
@@ -175,7 +181,7 @@ def _has_month_first(name: str, side: Side) -> bool:
     file.note(f"read the dates in column {name!r} with the {'month' if by_month else 'day'} first.")
     return by_month
 
-# %% ../../nbs/42a_columns.ipynb #ac2fc2d7
+# %% ../../nbs/42a_columns.ipynb #216b1bb5
 _CLOCKS = {
     "spreadsheet day numbers": (25_569, 86_400e6, 20_000, 73_000),
     "seconds since 1970": (0, 1e6, 1e8, 4.1e9),
@@ -265,7 +271,7 @@ def decide(name: str, sides: Sequence[Side]) -> list[Reading]:
                 side.file.note(
                     f"column {name!r} mixes numbers or dates with other text or units, so it was read as labels."
                 )
-        return [Reading(kind, gaps=gaps)] * len(sides)
+        return [Reading(kind, gaps=gaps, trim=any(side.tally.forms["integer"] for side in sides))] * len(sides)
     for side, clock in zip(sides, clocks, strict=True):
         _note_strays(name, side, "number" if clock else kind)
     if kind == "number":

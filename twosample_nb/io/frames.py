@@ -23,7 +23,7 @@ from .layout import name_key
 from .tables import MAX_COLUMNS, Grid, Parquet, Table
 from .tallies import Tally, missing_marks
 
-# %% ../../nbs/42b_frames.ipynb #ddd52ef8
+# %% ../../nbs/42b_frames.ipynb #aedf2c23
 def find_column(name: str, columns: Sequence[str]) -> str | None:
     """`name` if it is among `columns`, else the only column that differs from it in case and spacing alone."""
     if name in columns:
@@ -37,11 +37,11 @@ def _is_index(table: Table, position: int) -> bool:
     name = table.names[position]
     if not isinstance(table, Grid):
         return bool(re.fullmatch(r"__index_level_\d+__|__null_dask_index__", name))
-    if position or not table.has_header or name not in ("", "Unnamed: 0") or len(table.names) == 1:
+    unnamed = re.fullmatch(r"Unnamed: 0(\.\d+)?", name) or (table.has_header and not name and not position)
+    if not unnamed or len(table.names) == 1:
         return False
-    cells = [
-        row[0].strip() for row in table.head[table.layout.start : -3] or table.head[table.layout.start :] if any(row)
-    ]
+    rows = table.head[table.layout.start :]
+    cells = [row[position].strip() for row in rows[:-3] or rows if any(row) and position < len(row)]
     return bool(cells) and all(cell.isdecimal() for cell in cells)
 
 
@@ -90,12 +90,15 @@ def _match_names(tables: Sequence[Table]) -> list[dict[str, int]]:
             names[mine] = {name: position for position, name in enumerate([*given, *list(names[mine])[len(given) :]])}
             tables[mine].file.note(f"took its column names, in order, from {tables[other].file.name}.")
     first, second = ({name_key(n): n for n in mine if n not in other} for mine, other in (names, names[::-1]))
-    if renamed := {second[key]: first[key] for key in second if key in first}:
+    renamed = {second[key]: first[key] for key in second if key in first}
+    if len(names[0]) == len(names[1]) == len(first) == 1:  # one column each can only be meant for the other
+        renamed = dict(zip(names[1], names[0], strict=True))
+    if renamed:
         names[1] = {renamed.get(name, name): position for name, position in names[1].items()}
         tables[1].file.note(f"matched the columns {listed(renamed, 3)} to {listed(renamed.values(), 3)}.")
     return names
 
-# %% ../../nbs/42b_frames.ipynb #6bdbebb0
+# %% ../../nbs/42b_frames.ipynb #125e4bdf
 class TableSource(Source):
     """A table on disk, as DataFrames."""
 
@@ -103,7 +106,8 @@ class TableSource(Source):
         self.table, self.columns, self.marks = table, columns, marks
         step = max(1, CHUNK_CELLS // len(columns))
         self.sizes = [min(step, rows - start) for start in range(0, rows, step)]
-        self.head = self._frame([pa.nulls(0)] * len(columns))
+        empty = {reading: reading.convert(pa.nulls(0), marks) for reading in {r for _, r in columns.values()}}
+        self.head = pd.DataFrame({name: empty[reading] for name, (_, reading) in columns.items()})
 
     def _frame(self, cells: Sequence[pa.Array]) -> pd.DataFrame:
         pairs = zip(self.columns.items(), cells, strict=True)

@@ -19,7 +19,7 @@ from ..core.options import InputError
 from .cells import MISSING, NUMBERS, read_cell
 from .files import File, brief, counted, option
 
-# %% ../../nbs/41_layout.ipynb #862758f1
+# %% ../../nbs/41_layout.ipynb #d58b59f3
 Row: TypeAlias = list[str]
 HEAD_ROWS = 200
 _LONE_NUMBER = re.compile(r"-?\d+(,\d+)?")
@@ -54,10 +54,11 @@ def find_separator(lines: Sequence[str], least: float = 0.5) -> str | None:
         return None
     if fits[best] >= (least if best == "," else 0.5) or (fits[best] and len(filled) < 10 and best in filled[-1]):
         return best
+    filled = [line for line in filled if not line.startswith("#")]
     spaced = filled and len(filled[0].split()) > 1 and _fit(filled, " ") > 0.9
     return " " if spaced and read_cell(filled[-1]).form == "word" else None
 
-# %% ../../nbs/41_layout.ipynb #900712ce
+# %% ../../nbs/41_layout.ipynb #04b96c9d
 def name_key(name: object) -> str:
     """A column name without its case, spaces and word separators."""
     return re.sub(r"[\s_.]|(?<=\w)-(?=[^\W\d])", "", unicodedata.normalize("NFKC", str(name)).casefold())
@@ -88,16 +89,28 @@ def _votes(row: Row, below: Sequence[Row]) -> tuple[int, int]:
 
 
 def _counts_up(row: Row, below: Sequence[Row]) -> bool:
-    numbers = [int(cell) for cell in row if cell.isdecimal() and len(cell) < 7]
-    if not numbers or len(numbers) < _filled(row) - 3 or row in below:
+    places = [index for index, cell in enumerate(row) if cell.isdecimal() and len(cell) < 7]
+    numbers = [int(row[index]) for index in places]
+    if not numbers or numbers != list(range(numbers[0], numbers[0] + len(numbers))) or row in below:
         return False
-    if numbers != list(range(numbers[0], numbers[0] + len(numbers))):
+    if sum(map(_is_value, row)) > len(numbers):
         return False
+    under = [cell for each in below[:10] for cell in each[places[0] : places[-1] + 1]]
+    fractions = sum("." in cell or "," in cell for cell in under) > len(under) / 2
     if numbers[0] == 0:
-        fractions = all(any("." in cell or "," in cell for cell in each) for each in below[:10])
-        return len(numbers) == _filled(row) and (len(numbers) > 3 or fractions)
+        return len(numbers) > 3 or (fractions and len(numbers) == _filled(row))
+    if numbers[0] == 1:
+        return len(numbers) > 2 and fractions
     years = {str(year) for year in range(1900, 2100)}
-    return len(numbers) > 1 and str(numbers[0]) in years and not any(each[-1] in years for each in below[:10])
+    return len(numbers) > 1 and str(numbers[0]) in years and years.isdisjoint(under)
+
+
+def _tops_labels(row: Row, below: Sequence[Row]) -> bool:
+    """Whether some column repeats a few labels, and never the one in `row`."""
+    columns = ([each[index] for each in below if index < len(each)] for index in range(min(len(row), 50)))
+    return any(
+        5 * len(set(cells)) <= len(cells) and cell not in cells for cell, cells in zip(row, columns, strict=False)
+    )
 
 
 def _is_header(row: Row, below: Sequence[Row]) -> bool:
@@ -106,13 +119,13 @@ def _is_header(row: Row, below: Sequence[Row]) -> bool:
         return False
     return header >= data or _counts_up(row, below)
 
-# %% ../../nbs/41_layout.ipynb #84d80fa0
+# %% ../../nbs/41_layout.ipynb #59f6835b
 @dataclass(frozen=True)
 class Layout:
     """The column names ("" where there is none), and the number of rows before the data.
 
     A row may stop after `needed` cells, because the rest are empty throughout. `guessed` marks a header for
-    which there was no evidence.
+    which there was little evidence.
     """
 
     names: tuple[str, ...]
@@ -138,7 +151,7 @@ def _first_row(rows: Sequence[Row], width: int, used: Sequence[int]) -> int:
         header, data = _votes(row, rows[index + 1 :])
         full = _filled(row) > len(used) / 2 or (not row[0] and _filled(row) >= len(used) - 1)
         after_gap = bool(kept) and not _filled(rows[index - 1]) and row != rows[kept[0]]
-        if full and header > data and (after_gap or not kept):
+        if full and header > data and (after_gap or not kept or rows[kept[-1]][0].startswith("#")):
             kept = [index]
         elif full and header > data and len(kept) == 1 and _filled(rows[kept[0]]) < _filled(row) - 1:
             kept = [index]  # the row above named groups of columns
@@ -150,7 +163,11 @@ def _first_row(rows: Sequence[Row], width: int, used: Sequence[int]) -> int:
 def _is_units(row: Row, below: Sequence[Row]) -> bool:
     header, data = _votes(row, below)
     words = sum(cell not in ("", *MISSING) for cell in row[:50])
-    return len(row) > 1 and not data and (header > 1 or header == words == 1 or set(row) <= {"", "-"})
+    return (
+        len(row) > 1
+        and not data
+        and (header > 1 or header == words == 1 or (set(row) <= {"", "-"} and not any("-" in each for each in below)))
+    )
 
 
 def find_layout(file: File, head: Sequence[Row], known: Sequence[str] = (), header: bool | None = None) -> Layout:
@@ -168,14 +185,28 @@ def find_layout(file: File, head: Sequence[Row], known: Sequence[str] = (), head
             f"skipped {counted(len(titles), 'row')} above the table ({listed(map(brief, titles), 2)}); "
             f"{option('skip_rows')} overrides this."
         )
-    names, below = rows[first], [row for row in rows[first + 1 :] if _filled(row)]
+    names = [rows[first][0].removeprefix("# "), *rows[first][1:]]
+    below = [row for row in rows[first + 1 :] if _filled(row)]
+    if names[0] == "#" and len(names) > width:  # as numpy.savetxt writes a header
+        names = names[1:]
     if len(names) == used[-1] == width - 1 and all(len(row) == width for row in below):
         names = ["", *names]  # R leaves the column of row names out of the header
     has_header, guessed = file.options.header if header is None else header, False
     if has_header is None:
         named = bool(known) and set(map(name_key, filter(None, names))) == set(map(name_key, filter(None, known)))
         has_header = named or _is_header(names, below)
-        guessed = has_header and not named and not _votes(names, below)[0]
+        for_header, for_data = _votes(names, below)
+        guessed = has_header and not named and (not for_header or for_data > 0)
+        above = rows[first - 1] if first else []
+        if (
+            not has_header
+            and 1 < len(above) == _filled(above) < width
+            and not any(" " in c or _is_value(c) for c in above)
+        ):
+            raise InputError(
+                f"The header of {file.name} has {len(above)} names, but its rows have {width} cells; perhaps numbers "
+                f"with commas in them are not quoted. If line {skipped + first} is a title, give {option('skip_rows')}."
+            )
     if file.options.header is None and (guessed or not has_header):
         notes.append(
             f"took the first row for {'names' if has_header else 'data'}; header= (--header, --no-header) says which."
@@ -188,4 +219,11 @@ def find_layout(file: File, head: Sequence[Row], known: Sequence[str] = (), head
         start += 1
     needed = max(used[-1] + 1, *(index + 1 for index, name in enumerate(names) if name), 0)
     width = max(width, needed)
-    return Layout(tuple((names + [""] * width)[:width]), skipped + start, needed, True, guessed, tuple(notes))
+    return Layout(
+        tuple((names + [""] * width)[:width]),
+        skipped + start,
+        needed,
+        True,
+        guessed and not _tops_labels(names, below),
+        tuple(notes),
+    )

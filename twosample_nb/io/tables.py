@@ -165,7 +165,7 @@ class Grid(Table):
         for what, count in dropped.items():
             self.file.note(f"skipped {counted(count, what)}.")
 
-# %% ../../nbs/41a_tables.ipynb #0d879ff6
+# %% ../../nbs/41a_tables.ipynb #3bdb87e0
 @contextmanager
 def _long_cells() -> Iterator[None]:
     """Lift the csv module's limit on the length of a cell, which is global, and put it back."""
@@ -198,6 +198,7 @@ class Delimited(Grid):
             self.quoted = False  # in tab-separated text and in prose, a quote is often just a character
             self.head = [row for _, row in islice(self.rows(), len(lines))]
             file.note("its quotes do not pair up, so they were read as ordinary characters.")
+        self.head = [[], *self.head[1:]] if hint else self.head
         self.lay_out()
 
     def rows(self) -> Iterator[tuple[int, Row]]:

@@ -52,7 +52,7 @@ def as_labels(column: pa.Array) -> pa.Array:
     labels = [unicodedata.normalize("NFC", label).replace("\xa0", " ") for label in coded.dictionary.to_pylist()]
     return pa.array(labels, column.type).take(coded.indices)
 
-# %% ../../nbs/42_tallies.ipynb #c7631829
+# %% ../../nbs/42_tallies.ipynb #85505b2f
 def _declared(column: pa.Array) -> tuple[str, pa.Array] | None:
     kind, types = column.type, pa.types
     if types.is_integer(kind):
@@ -74,7 +74,10 @@ def uniform(column: pa.Array) -> tuple[str, pa.Array] | None:
         return "missing", pa.nulls(len(column))
     if not is_text(column.type):
         return _declared(column)
-    first = [read_cell(text) for text in (column.drop_null() if column.null_count else column)[:12].to_pylist()]
+    filled = column.drop_null() if column.null_count else column
+    first = [read_cell(filled[0].as_py())]
+    if first[0].form != "point":
+        first = [read_cell(text) for text in filled[:12].to_pylist()]
     forms, units = {cell.form for cell in first}, {cell.unit for cell in first}
     with suppress(pa.ArrowInvalid):
         if forms == {"date"}:
