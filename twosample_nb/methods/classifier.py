@@ -53,7 +53,7 @@ def permuted_gaps(at_x: Array, at_y: Array, n_resamples: int, rng: np.random.Gen
     in_x = binned.sums[0] @ binned.labels
     return in_x / len(at_x) - (binned.sums[0].sum() - in_x) / len(at_y), binned.labels
 
-# %% ../../nbs/27_classifier.ipynb #5edbf9ff
+# %% ../../nbs/27_classifier.ipynb #59c3eb85
 def _logits(outputs: Tensor) -> Tensor:
     if outputs.shape[1] > 2:
         raise InputError(f"A classifier must return one or two logits for a row; got {outputs.shape[1]} values.")
@@ -83,18 +83,21 @@ def _fit_estimator(estimator: Any, pooled: Array, is_x: Array, rng: np.random.Ge
     fitted = clone(estimator)
     unseeded = [name for name, value in fitted.get_params().items() if name.endswith("random_state") and value is None]
     fitted.set_params(**{name: int(rng.integers(2**32)) for name in unseeded})
+    has_odds = hasattr(fitted, "predict_proba")
+    method = "predict_proba" if has_odds else "decision_function" if hasattr(fitted, "decision_function") else "predict"
     try:
-        fitted.fit(pooled.astype(np.float64), is_x.astype(int))
+        seen = getattr(fitted.fit(pooled.astype(float), is_x.astype(int)), method)(pooled.astype(float))
     except ValueError as error:
         raise InputError(f"The classifier cannot be fitted to {len(pooled):,} training rows: {error}") from error
-    if hasattr(fitted, "predict_proba"):
-        shares = float(np.mean(fitted.predict_proba(pooled.astype(np.float64))[:, 1]))
-        prior = special.logit(np.clip(shares, 1e-3, 1 - 1e-3))  # its own, so that class weights count once
-        return lambda rows: special.logit(fitted.predict_proba(rows.astype(float))[:, 1].clip(1e-4, 1 - 1e-4)) - prior
-    margin = getattr(fitted, "decision_function", fitted.predict)
-    seen = margin(pooled.astype(np.float64))
+
+    def logit(share: Any) -> Any:
+        return special.logit(np.clip(share, 1e-4, 1 - 1e-4))
+
+    if has_odds:
+        prior = logit(seen[:, 1].mean())  # its own, so that class weights count once
+        return lambda rows: logit(fitted.predict_proba(rows.astype(float))[:, 1].astype(float)) - prior
     middle = (seen[is_x].mean() + seen[~is_x].mean()) / 2
-    return lambda rows: margin(rows.astype(np.float64)) - middle
+    return lambda rows: getattr(fitted, method)(rows.astype(float)) - middle
 
 # %% ../../nbs/27_classifier.ipynb #8759dc01
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

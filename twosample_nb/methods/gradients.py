@@ -17,7 +17,7 @@ from torch.nn import functional
 from ..core.options import InputError
 from .patches import Layer
 
-# %% ../../nbs/22b_gradients.ipynb #327d04b7
+# %% ../../nbs/22b_gradients.ipynb #cff9b4a1
 MAX_WEIGHTS = 100_000_000
 Factors = list[tuple[Tensor, Tensor]]
 
@@ -86,7 +86,7 @@ def gradient_products(left: Factors, right: Factors) -> Tensor:
             pairs = (a.flatten(0, 1) @ other_a.flatten(0, 1).T).mul_(delta.flatten(0, 1) @ other_delta.flatten(0, 1).T)
             total += pairs.view(len(a), positions, len(other_a), positions).sum(dim=(1, 3))
             continue
-        step = max(1, positions)  # channels at a time, so that their gradients take no more room than the inputs
+        step = positions  # channels at a time, so that their gradients take no more room than the inputs
         for ours, theirs in zip(delta.split(step, dim=2), other_delta.split(step, dim=2), strict=True):
             total.addmm_((ours.mT @ a).flatten(1), (theirs.mT @ other_a).flatten(1).T)
     return total

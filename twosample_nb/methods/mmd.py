@@ -66,7 +66,7 @@ def mmd2(x: Any, y: Any, *, kernel: Any = None, device: Any = None) -> float:
     fitted = kernels[0].fit(in_order, samples.shape, exact=True, device=check_device(device))
     return float(permuted_mmd2(fitted, pooled, labels, exact=True).mean())
 
-# %% ../../nbs/20_mmd.ipynb #97c79476
+# %% ../../nbs/20_mmd.ipynb #df901fd4
 LINEAR_FROM_ROWS = 50_000
 MOST_TUNING_ROWS = 2000
 
@@ -168,7 +168,7 @@ def mmd_test(
     check_choice("route", route, ("auto", "quadratic", "linear"))
     check_choice("optimize", optimize.item() if isinstance(optimize, np.bool_) else optimize, (False, True))
     kernels, device, (generator, seed) = as_kernels(kernel), check_device(device), seeded(rng)
-    samples = check_samples(x, y, least=4 if optimize else 2)
+    samples = check_samples(x, y, least=8 if optimize else 2)
     n, m = len(samples.x), len(samples.y)
     learned: dict[str, Any] = {}
     if optimize:

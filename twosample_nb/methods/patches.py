@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Layer', 'field_of_view', 'covering_layers', 'median_patch_distance']
 
-# %% ../../nbs/22a_patches.ipynb #e6646562
+# %% ../../nbs/22a_patches.ipynb #01d38159
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -69,14 +70,14 @@ def covering_layers(layer: Layer, height: int, width: int) -> tuple[Layer, ...]:
         f"{height} x {width} image; give a depth, or a larger filter and stride."
     )
 
-# %% ../../nbs/22a_patches.ipynb #99c816ac
+# %% ../../nbs/22a_patches.ipynb #72ea18a1
 def median_patch_distance(pooled: Array, shape: tuple[int, ...], layer: Layer, channel_axis: int | None) -> float:
     """The median distance between unequal patches at the same position of two flat `pooled` images, or 1 if none."""
-    rows = spread_rows(pooled, max(4, min(200, 1_000_000 // pooled.shape[1])))
+    rows = spread_rows(pooled, max(4, min(64, math.isqrt(20_000_000 // pooled.shape[1]))))
     if (rows == rows[0]).all():  # the few images that differ may lie outside the subset
         rows = np.stack([rows[0], pooled[np.argmax([(row != rows[0]).any() for row in pooled])]])
     images = as_images(torch.from_numpy(np.array(rows)), shape, channel_axis)
     down, across = (torch.from_numpy(layer.box(side) * layer.size) for side in images.shape[2:])
-    lags = range(1, min(len(rows), 5))
-    squares = torch.cat([down @ (images - images.roll(lag, 0)).square_().sum(dim=1) @ across.T for lag in lags])
+    differences = (images[:i] - images[i] for i in range(1, len(images)))
+    squares = torch.cat([down @ each.square_().sum(dim=1) @ across.T for each in differences])
     return float(squares[squares > 0].median().sqrt()) if squares.any() else 1.0

@@ -44,7 +44,7 @@ def training_split(samples: Samples, train_share: Any, rng: np.random.Generator)
             )
     return split_off(samples, counts, rng)
 
-# %% ../../nbs/25_training.ipynb #fa2c59ed
+# %% ../../nbs/25_training.ipynb #4f98e2e8
 def initialised(network: nn.Module, rng: np.random.Generator) -> nn.Module:
     """A `network` built on the meta device, on the CPU with He's normal weights drawn from `rng` and zero biases."""
     network = network.to_empty(device="cpu").float()
@@ -83,12 +83,13 @@ class Scaling:
     scale: Array
 
     @classmethod
-    def of(cls, pooled: Array, shape: tuple[int, ...], channel_axis: int | None, images: bool) -> "Scaling":
-        """The scaling that standardises flat `pooled` rows."""
+    def of(cls, pooled: Array, shape: tuple[int, ...], channel_axis: int | None, default: bool = True) -> "Scaling":
+        """The scaling that standardises flat `pooled` rows. For a `default` network it also unflattens images."""
+        images = default and len(shape) in (2, 3)
         if channel_axis is not None and not images:
             raise InputError(f"channel_axis={channel_axis!r} is for a default network on images; leave it out.")
         rows = np.asarray(pooled[:: -(-pooled.size // 20_000_000)], dtype=np.float64)
-        axis = None if images else 0
+        axis = None if len(shape) > 1 else 0
         varies, deviation = np.ptp(rows, axis=axis) > 0, rows.std(axis=axis)
         centre, scale = (
             np.where(varies, rows.mean(axis=axis), rows[0]),
@@ -105,7 +106,7 @@ class Scaling:
         flat = to_tensor(rows, self.centre, self.scale, torch.float32, device).clamp_(-1e4, 1e4)
         return flat if len(self.shape) == 1 else as_images(flat, self.shape, self.channel_axis)
 
-# %% ../../nbs/25_training.ipynb #d1328bc9
+# %% ../../nbs/25_training.ipynb #9cc93709
 @dataclass(frozen=True, eq=False)
 class Model:
     """A network and the way flat rows reach it. Calling it gives its flat outputs, without gradients."""
@@ -150,7 +151,7 @@ def make_model(
     rng: np.random.Generator,
 ) -> Model:
     """A copy of the user's `network`, checked on `pooled` rows, or if it is `None` a default one with `outputs`."""
-    scaling = Scaling.of(pooled, shape, channel_axis, images=network is None and len(shape) in (2, 3))
+    scaling = Scaling.of(pooled, shape, channel_axis, default=network is None)
     if network is None:
         return Model(default_network(scaling.network_shape, outputs, rng).to(device), scaling, shape, True, device)
     if not isinstance(network, nn.Module):

@@ -18,7 +18,7 @@ from ..core.options import Array, Seed, check_count, seeded
 from .mmd import MMDResult, mmd_test
 from .training import Model, Scaling, default_network, initialised
 
-# %% ../../nbs/28_uae.ipynb #a62e18cc
+# %% ../../nbs/28_uae.ipynb #eb12a4dc
 def _encoder(shape: tuple[int, ...], rng: np.random.Generator) -> nn.Module:
     if len(shape) == 1:
         return default_network(shape, 32, rng)
@@ -50,7 +50,7 @@ class UAE(Kernel):
     def fit(
         self, pooled: Array, shape: tuple[int, ...], *, exact: bool = False, device: torch.device = CPU
     ) -> FittedKernel:
-        scaling = Scaling.of(pooled, shape, self.channel_axis, images=len(shape) in (2, 3))
+        scaling = Scaling.of(pooled, shape, self.channel_axis)
         network = _encoder(scaling.network_shape, np.random.default_rng(self.seed)).to(device)
         model = Model(network, scaling, shape, True, device)
         codes = model(spread_rows(pooled, 500)).cpu().numpy()
