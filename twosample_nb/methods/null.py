@@ -72,12 +72,13 @@ def _permuted(
     pvalue = permutation_pvalue(values, tolerance=1e-5 * values[0] + 1e-9)
     return Outcome(float(values[0]), pvalue, "permutation", basis.shape[1], values[1:], notes)
 
-# %% ../../nbs/11b_null.ipynb #bdd794ec
+# %% ../../nbs/11b_null.ipynb #30cf929b
 NULLS = ("auto", "chi2", "permutation")
 
 
-def _rows_for_chi2(df: int, alpha: float) -> float:
-    return max(500.0, 2 * float(special.chdtri(df, alpha)) ** 2)
+def _enough_for_chi2(n: int, m: int, df: int, kurtosis: float, alpha: float) -> bool:
+    rows = max(500.0, 2 * float(special.chdtri(df, alpha)) ** 2)
+    return min(n, m) >= max(kurtosis, 1) * rows * (1 + 4 * ((n - m) / (n + m)) ** 2)
 
 
 def feature_test(
@@ -92,17 +93,17 @@ def feature_test(
     rng: np.random.Generator,
 ) -> Outcome:
     """Test whether fixed features have equal means. `pilot` holds typical rows, picked without these rows' labels."""
-    values, smaller = evaluate(features, pilot), min(len(x), len(y))
+    values, n, m = evaluate(features, pilot), len(x), len(y)
     shift = np.median(values, axis=0)
-    if null == "chi2" or (null == "auto" and smaller >= _rows_for_chi2(1, alpha)):
+    if null == "chi2" or (null == "auto" and _enough_for_chi2(n, m, 1, 1, alpha)):
         rough = whitening(moments_of(values - shift), shift)
         (a, fourth_a), (b, fourth_b) = (stream_moments(source, features, shift, rough) for source in (x, y))
         basis = whitening(a + b, shift)
         df, accurate = basis.shape[1], False
         if 0 < df == rough.shape[1]:
             least = float(np.linalg.eigvalsh((a + b).project(rough).covariance)[0])
-            kurtosis = (fourth_a + fourth_b) / (len(x) + len(y)) / (df * (df + 2)) / max(least, 1e-12) ** 2
-            accurate = smaller >= max(kurtosis, 1) * _rows_for_chi2(df, alpha)
+            kurtosis = (fourth_a + fourth_b) / (n + m) / (df * (df + 2)) / max(least, 1e-12) ** 2
+            accurate = _enough_for_chi2(n, m, df, kurtosis, alpha)
         if accurate or null == "chi2":
             statistic = float(separation(a.project(basis), b.project(basis)))
             notes = () if accurate else ("The chi-square null may reject too often on these rows; try null='auto'.",)
