@@ -5,71 +5,85 @@
 # %% auto #0
 __all__ = ['BLOCK_VALUES', 'TILE_VALUES', 'MAX_FEATURES', 'MAX_FEATURE_VALUES', 'SCALES', 'WIDTHS', 'SCNTK']
 
-# %% ../../nbs/22_scntk.ipynb #7100623b
+# %% ../../nbs/22_scntk.ipynb #940937bf
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor
+from torch.nn import functional
 
 from ..core.images import as_images, image_shape
-from ..core.kernels import CPU, FittedKernel, Kernel, decay, spread_rows, to_tensor
+from ..core.kernels import CPU, FittedKernel, Kernel, spread_rows, to_tensor
 from ..core.options import Array, InputError, check_choice, check_count, check_positive, progress
 from .gradients import RandomNetwork, gradient_products, gradients
 from .patches import Layer, covering_layers, median_patch_distance
 from .sntk import check_depth, relu_layer
 
-# %% ../../nbs/22_scntk.ipynb #2c5d127a
-BLOCK_VALUES = 1_000_000  # patch distances held at once on a CPU: few enough to stay in its cache
+# %% ../../nbs/22_scntk.ipynb #4f93697c
+BLOCK_VALUES = 1_200_000  # patch distances held at once on a CPU: few enough to stay in its cache
 TILE_VALUES = 30_000_000  # patches or gradient factors held at once, for each side of a tile
 
 
 class _Recursion:
-    """The infinite-width kernel of images with these sides, in the precision and on the device of `like`."""
+    """The infinite-width kernel of images of this `shape`, in the precision and on the device of `like`."""
 
-    def __init__(self, layers: Sequence[Layer], sides: Sequence[int], like: Tensor) -> None:
-        self.first, self.sides = layers[0], [layers[0].outputs(side) for side in sides]
-        variances = [np.ones(side) for side in self.sides]  # down and across; a position's is their product
+    def __init__(self, layers: Sequence[Layer], shape: tuple[int, int, int], like: Tensor) -> None:
+        numbers = torch.arange(1, math.prod(shape) + 1, device=like.device).view(1, *shape)
+        self.pixels = functional.pad(layers[0].patches(numbers)[0], (0, 2))  # (positions, values + 2); 0 is padding
+        variances = [np.ones(layers[0].outputs(side)) for side in shape[1:]]  # a position's is the product of two
         self.means = []
         for layer in layers[1:]:
             boxes = [layer.box(len(v)) * v for v in variances]
             variances = [box.sum(axis=1) for box in boxes]
-            self.means.append([torch.from_numpy(box / box.sum(axis=1, keepdims=True)).to(like) for box in boxes])
+            down, across = (sparse.csr_array(box / box.sum(axis=1, keepdims=True)) for box in boxes)
+            mean = sparse.kron(down, across, format="csr")
+            mean.eliminate_zeros()
+            columns, starts = (torch.from_numpy(v).to(like.device, torch.int64) for v in (mean.indices, mean.indptr))
+            options = {"offsets": starts[:-1], "per_sample_weights": torch.from_numpy(mean.data).to(like)}
+            self.means.append(partial(functional.embedding_bag, columns, mode="sum", **options))  # mean @ maps
         readout = np.outer(*variances).ravel()
         self.readout = torch.from_numpy(readout / len(readout)).to(like)
 
-    def _from_distances(self, squares: Tensor, bandwidth: float) -> Tensor:
-        """Squared patch distances (down, across, pairs of images) to the kernel of each pair."""
-        sigma = theta = decay(squares, 0.5 / bandwidth**2)
-        for down, across in self.means:
-            maps = [sigma] if theta is sigma else [sigma, theta]
-            maps = [across @ (down @ each.flatten(1)).unflatten(1, each.shape[1:]) for each in maps]
-            sigma, theta = relu_layer(maps[0], maps[-1])
-        return self.readout @ theta.flatten(0, 1)
+    def _patches(self, images: Tensor, is_left: bool) -> Tensor:
+        """(positions, values + 2, images), such that the product of a left and a right is -|a - b|^2 / 2."""
+        values = functional.pad(images.flatten(1).T, (0, 0, 1, 0)).contiguous()
+        patches = functional.embedding(self.pixels, values)
+        patches[:, -2 if is_left else -1] = functional.embedding_bag(self.pixels, values.square() / -2, mode="sum")
+        patches[:, -1 if is_left else -2] = 1
+        return patches
+
+    def _readout(self, sigma: Tensor) -> Tensor:
+        """The first layer's maps (positions, pairs of images) to the kernel of each pair."""
+        theta = sigma
+        for mean in self.means:
+            rho = mean(sigma)
+            sigma, theta = relu_layer(rho, rho if theta is sigma else mean(theta))
+        return self.readout @ theta
 
     def grams(self, a: Tensor, b: Tensor, bandwidths: Sequence[float]) -> Tensor:
         """The matrices (bandwidths, len(a), len(b)) of two stacks of centred images."""
-        left, right = (self.first.patches(images).transpose(0, 1) for images in (a, b))  # (positions, images, values)
-        norms = [patches.square().sum(dim=2, keepdim=True) for patches in (left, right)]
-        # Two more columns make one product per position give |a|^2 + |b|^2 - 2 a.b.
-        left = torch.cat([left, norms[0], torch.ones_like(norms[0])], dim=2)
-        right = torch.cat([-2 * right, torch.ones_like(norms[1]), norms[1]], dim=2)
-        step = 16 * math.isqrt(BLOCK_VALUES * (50 if a.is_cuda else 1) // len(left) // 256) or 4
-        result = a.new_empty((len(bandwidths), len(a), len(b)))
+        left, right, positions = self._patches(a, True), self._patches(b, False), len(self.pixels)
+        step = 16 * math.isqrt(BLOCK_VALUES * (50 if a.is_cuda else 1) // positions // 256) or 4
+        result, room = a.new_empty((len(bandwidths), len(a), len(b))), a.new_empty((2, positions * step**2))
         for i, j in itertools.product(range(0, len(a), step), range(0, len(b), step)):
             block = result[:, i : i + step, j : j + step]
             if a.is_set_to(b) and j < i:
                 block.copy_(result[:, j : j + step, i : i + step].mT)
                 continue
-            squares = torch.bmm(left[:, i : i + step], right[:, j : j + step].mT).clamp_(min=0)
-            if a.dtype == torch.float64:
-                squares.masked_fill_(squares <= 1e-14 * norms[0][:, i : i + step], 0)
+            exponents, sigma = room[:, : positions * block[0].numel()].unflatten(1, (positions, *block.shape[1:]))
+            torch.bmm(left[:, :, i : i + step].mT, right[:, :, j : j + step], out=exponents)
+            if a.dtype == torch.float64:  # a distance within rounding of zero is zero
+                exponents.masked_fill_(exponents >= 1e-14 * left[:, -2, i : i + step, None], 0)
             for gram, bandwidth in zip(block, bandwidths, strict=True):
-                gram.copy_(self._from_distances(squares.view(*self.sides, -1), bandwidth).view(gram.shape))
+                torch.mul(exponents, 1 / (math.log(2) * bandwidth**2), out=sigma).clamp_(-60, 0).exp2_()
+                gram.copy_(self._readout(sigma.flatten(1)).view(gram.shape))
         return result
 
 # %% ../../nbs/22_scntk.ipynb #2ba88db2
@@ -107,7 +121,7 @@ def _of_network(
         return FittedKernel(names, features, dots, is_dot_product=len(scales) == 1)
     return FittedKernel(names, prepare, products, step)
 
-# %% ../../nbs/22_scntk.ipynb #965251f5
+# %% ../../nbs/22_scntk.ipynb #df1a9560
 SCALES = (0.125, 0.5, 2.0)
 WIDTHS = {"finite": 300, "pooled": 16}
 
@@ -197,8 +211,8 @@ class SCNTK(Kernel):
     def fit(
         self, pooled: Array, shape: tuple[int, ...], *, exact: bool = False, device: torch.device = CPU
     ) -> FittedKernel:
-        channels, *sides = image_shape(shape, self.channel_axis)
-        layers, unit = self._layers(*sides), self.typical_distance(pooled, shape)
+        image = image_shape(shape, self.channel_axis)
+        layers, unit = self._layers(*image[1:]), self.typical_distance(pooled, shape)
         scales = list(SCALES) if self.form == "exact" else [1.0]
         if self.bandwidth is not None:
             scales = (np.atleast_1d(self.bandwidth) / unit).clip(1e-100, 1e100).tolist()
@@ -214,9 +228,9 @@ class SCNTK(Kernel):
             return as_images(to_tensor(rows, centre, unit, like.dtype, device), shape, self.channel_axis)
 
         if self.form == "exact":
-            recursion = _Recursion(layers, sides, like)
-            values = 2 * math.prod(recursion.sides) * (channels * layers[0].size ** 2 + 2)
-            return FittedKernel(names, prepare, lambda a, b: recursion.grams(a, b, scales), _tile_rows(values, 768))
+            recursion = _Recursion(layers, image, like)
+            tiles = partial(recursion.grams, bandwidths=scales)
+            return FittedKernel(names, prepare, tiles, _tile_rows(recursion.pixels.numel(), 768))
         origin = as_images(torch.from_numpy(centre / unit)[None], shape, self.channel_axis)
         network = RandomNetwork(origin, layers, self.width or WIDTHS[self.form], self.form == "pooled", self.seed, like)
         return _of_network(network, names, prepare, scales, len(pooled))
