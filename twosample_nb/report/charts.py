@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['COLOURS', 'Chart', 'Axis', 'Layer', 'Plot', 'Bars', 'Pictures', 'Table', 'Quotes', 'Card', 'Section', 'label',
-           'column_label', 'sample_names', 'percent', 'Scale']
+           'column_label', 'sample_names', 'sample_sizes', 'percent', 'Scale']
 
-# %% ../../nbs/45_charts.ipynb #48d568ec
+# %% ../../nbs/45_charts.ipynb #8d4a40d1
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -18,7 +18,7 @@ from matplotlib.ticker import MaxNLocator
 from ..comparison.column_types import from_float
 from ..comparison.descriptions import shown
 from ..core.options import Array, InputError
-from ..core.results import printable
+from ..core.results import Result, printable
 
 # %% ../../nbs/45_charts.ipynb #09d65937
 COLOURS = {"x": "#1f6cb0", "y": "#e07b14", "chance": "#8793a1", "ink": "#1c2530"}
@@ -108,7 +108,7 @@ class Section:
     plotted: int = 0
     wide: bool = False
 
-# %% ../../nbs/45_charts.ipynb #a9ec023f
+# %% ../../nbs/45_charts.ipynb #23faf040
 def label(value: Any, most: int = 80) -> str:
     """`value` on one line of at most `most` characters."""
     text = printable(str(value))
@@ -129,13 +129,19 @@ def sample_names(names: Sequence[str] | None) -> list[str]:
     return [f"{side}: {label(name)}" for side, name in zip("xy", names, strict=True)]
 
 
+def sample_sizes(result: Result) -> list[str]:
+    """The sizes of the two samples, in words."""
+    noun = {"images": "images", "text": "documents"}.get(getattr(result, "kind", ""), "rows")
+    return [f"{size:,} {noun}" for size in (result.n_x, result.n_y)]
+
+
 def percent(share: float) -> str:
     """A share, never rounded to 0% or 100%."""
     if 0 < share < 0.001 or 0.999 < share < 1:
         return "<0.1%" if share < 0.5 else ">99.9%"
     return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share < 1 else f"{share:.0%}"
 
-# %% ../../nbs/45_charts.ipynb #09fce44c
+# %% ../../nbs/45_charts.ipynb #35ae62c9
 def _date_ticks(low: float, high: float) -> dict[float, str]:
     if high - low < 5 or not -6e10 < low < high < 2.5e11:  # outside what the calendar's locator covers
         return {(low + high) / 2: shown((low + high) / 2, "date")}
@@ -180,6 +186,7 @@ class Scale:
             values = values[np.abs(values) <= size / unit / power] * power
         else:
             powers = 10.0 ** np.arange(np.ceil(np.log10(self.knee / unit)), np.log10(size / unit) + 1e-9)
+            powers = np.outer(powers, [1, 3]).ravel() if len(powers) < 3 and size < 1e300 else powers
             values = np.concatenate([-powers[::-1], [0], powers])
         return dict(zip(values * unit, _number_ticks(values, suffix), strict=True))
 

@@ -74,7 +74,7 @@ def histogram(sides: Sequence[Array], colours: Sequence[str], scale: Scale, titl
     ticks = [(at, f"{text}%") for at, text in Scale(0, 100 * top).axis().ticks]
     return Plot(layers, scale.axis(title), Axis("", ticks))
 
-# %% ../../nbs/45a_distributions.ipynb #7638024c
+# %% ../../nbs/45a_distributions.ipynb #863d9562
 MOST_BARS = 8
 
 
@@ -120,24 +120,27 @@ def distribution(x: pd.Series, y: pd.Series, kind: str) -> tuple[list[Chart], st
     if np.any(list(gaps.values())):
         charts.append(_bars([], np.empty((2, 0)), gaps, 1.0))
     is_cut = distinct[0] < scale.low or distinct[-1] > scale.high
-    reach = f"The outer bars include values from {shown(distinct[0], kind)} to {shown(distinct[-1], kind)}."
+    reach = f"The end bars hold outliers; values run from {shown(distinct[0], kind)} to {shown(distinct[-1], kind)}."
     return charts, reach if is_cut else ""
 
-# %% ../../nbs/45a_distributions.ipynb #294be400
+# %% ../../nbs/45a_distributions.ipynb #4bcff5a7
 MOST_DOTS = 400
 
 
-def _positions(columns: Sequence[pd.Series], kind: str, rng: np.random.Generator) -> tuple[Array, Axis]:
+def _positions(columns: Sequence[pd.Series], kind: str, upright: bool, rng: np.random.Generator) -> tuple[Array, Axis]:
     """Where the rows of x and then of y lie along one axis."""
     pooled = pd.concat(columns, ignore_index=True)
     title, jitter = column_label(pooled.name, 36), rng.uniform(-0.35, 0.35, len(pooled))
     if kind == "category":
         names = _level_shares(columns)[0]
-        lanes = names if len(names) <= 4 else [*names[:3], "(others)"]
+        most = 7 if upright else 3
+        lanes = names if len(names) <= most else [*names[: most - 1], "(others)"]
         positions, labels = as_labels(pooled)
         lane = np.array([*(min(names.index(name), len(lanes) - 1) for name in labels), len(lanes)])[positions]
         lanes = [*lanes, *["(missing)"] * bool((positions < 0).any())]
-        ticks = [((k + 0.5) / len(lanes), label(name, min(12, 36 // len(lanes)))) for k, name in enumerate(lanes)]
+        ticks = [
+            ((k + 0.5) / len(lanes), label(name, 12 if upright else 24 // len(lanes))) for k, name in enumerate(lanes)
+        ]
         return (lane + 0.5 + jitter) / len(lanes), Axis(title, ticks)
     values = _floats(pooled, kind)
     scale = fit_scale([values], kind)
@@ -156,6 +159,6 @@ def _positions(columns: Sequence[pd.Series], kind: str, rng: np.random.Generator
 def scatter(x: pd.DataFrame, y: pd.DataFrame, kinds: Sequence[str], rng: np.random.Generator) -> Plot:
     """The two columns of `x` and `y` against each other."""
     sides = [side.iloc[rng.permutation(len(side))[:MOST_DOTS]] for side in (x, y)]
-    (across, bottom), (up, left) = (_positions([s.iloc[:, j] for s in sides], kinds[j], rng) for j in (0, 1))
+    (across, bottom), (up, left) = (_positions([s.iloc[:, j] for s in sides], kinds[j], j == 1, rng) for j in (0, 1))
     n = len(sides[0])
     return Plot([Layer("dots", "x", across[:n], up[:n]), Layer("dots", "y", across[n:], up[n:])], bottom, left)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_CARDS', 'MOST_LISTED', 'MOST_DOCUMENTS', 'sections_of']
 
-# %% ../../nbs/47_findings.ipynb #180c91d5
+# %% ../../nbs/47_findings.ipynb #f684683e
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -18,13 +18,13 @@ from ..comparison.pictures import ImageEncoder
 from ..comparison.result import Comparison
 from ..comparison.tables import TableEncoder
 from ..core.options import Array
-from ..core.results import Result
+from ..core.results import Result, printable
 from .charts import Bars, Card, Chart, Pictures, Quotes, Section, Table, column_label, label
 from .distributions import distribution, scatter
 from .images import difference_map, painted, thumbnails
 from .named import chance_section, named_sections
 
-# %% ../../nbs/47_findings.ipynb #c79b15fb
+# %% ../../nbs/47_findings.ipynb #e67f3129
 def _p(pvalue: float) -> str:
     return f"p\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{pvalue:.3g}"
 
@@ -57,36 +57,43 @@ class _Findings:
         raise NotImplementedError
 
     def places(self, noun: str, introduction: str, plotted: int) -> list[Section]:
-        cards = []
+        cards: list[Card] = []
+        seen: set[int] = set()
         for k, spot in enumerate(self.workings.places[0] if self.result._differs else ()):
             if spot.pvalue <= self.result.alpha:
                 place, own = self.result.locations.iloc[k], self.workings.is_x == spot.more_x
                 numbers = place.iloc[-2] if self.result.kind == "table" else place["nearest"]  # it may be renamed
                 nearest = [int(np.argmax(own & (self.workings.numbers == number))) for number in numbers]
-                title = f"{'x' if spot.more_x else 'y'} has more {noun} like these"
+                if seen.intersection(nearest):  # a second view of one place
+                    continue
+                seen.update(nearest)
+                title = f"{'x' if spot.more_x else 'y'} has more {noun} of this kind"
                 where = self.result._place(k).partition(" rows ")[2] + ", " if self.result.kind != "images" else ""
                 caption = label(where, 240) + _p(spot.pvalue)
                 cards.append(Card(title, caption, self.place_charts(place, spot.more_x, nearest)))
-        wide = self.result.kind != "table"
+        wide = self.result.kind == "images"
         return [Section("Where the samples differ most", introduction, cards[:4], plotted, wide)] if cards else []
 
-# %% ../../nbs/47_findings.ipynb #2f7a2698
+# %% ../../nbs/47_findings.ipynb #212d30f0
 MOST_CARDS = 9
 MOST_LISTED = 30
 MOST_DOCUMENTS = 2000
 
 
-def _cell(value: Any, most: int = 40) -> str:
+def _cell(value: Any) -> str:
     if pd.isna(value) is True:
         return "(missing)"
     if isinstance(value, float | np.floating):
-        return shown(float(value), digits=4)
-    return label(str(value).removesuffix(" 00:00:00"), most)
+        return f"{value:.2f}".removesuffix(".00") if 1000 <= abs(float(value)) < 1e15 else f"{value:.4g}"
+    if isinstance(value, pd.Timedelta):
+        seconds = value.total_seconds()
+        return f"{seconds:.4g} s" if abs(seconds) < 60 else shown(round(seconds), "duration")
+    return label(str(value).removesuffix(" 00:00:00"), 32)
 
 
 def _passage(document: Any) -> str:
     text = " ".join(document.split()) if isinstance(document, str) else "(missing)"
-    return label(text[:280], 2000) + "…" * (len(text) > 280) or "(empty)"
+    return printable(text[:240]) + "…" * (len(text) > 240) or "(empty)"
 
 
 class _Rows(_Findings):
@@ -102,7 +109,7 @@ class _Rows(_Findings):
         sides = [self.workings.rows.iloc[self.drawn(side, MOST_DOCUMENTS)] for side in (0, 1)]
         texts = list(zip(self.encoder.textual, self.encoder.vocabularies, strict=True))
         return np.array(
-            [np.concatenate([(v.transform(s.iloc[:, j]) > 0).mean(axis=0) for j, v in texts]) for s in sides]
+            [np.concatenate([(v.transform(s.iloc[:, j]) > 0).sum(axis=0) / len(s) for j, v in texts]) for s in sides]
         )
 
     def word_bars(self, names: Sequence[Any]) -> Bars:
@@ -140,10 +147,13 @@ class _Rows(_Findings):
         for names, row in found.iloc[:3].iterrows():
             places = [self.column_of[name] for name in names]
             kinds = [self.encoder.types[j] for j in places]
+            if kinds[0] == "category":  # labels have more room up the side
+                places, kinds = places[::-1], kinds[::-1]
             x, y = (side.iloc[:, places] for side in self.sides)
             charts = [] if "text" in kinds else [scatter(x, y, kinds, self.rng)]
+            footnote = "The correlation is that of one label against the rest." * ("category" in kinds)
             title = " with ".join(column_label(name, 40) for name in names)
-            cards.append(Card(title, f"{row['change']}, {_p(row['pvalue'])}", charts))
+            cards.append(Card(title, f"{row['change']}, {_p(row['pvalue'])}", charts, footnote))
         which = f"The strongest 3 of {len(found):,} pairs. " * (len(found) > 3)
         introduction = f"{which}Correlation runs from −1 to 1; at 0 neither rises with the other. A dot is a row."
         return (
@@ -184,12 +194,13 @@ class _Rows(_Findings):
 
     def sections(self) -> list[Section]:
         if self.is_text:
-            places = self.places("documents", "The words that set each group apart, and its most typical documents.", 1)
+            introduction = "Each kind of document with its words, counted over the whole of each sample, and examples."
+            places = self.places("documents", introduction, 1)
             return [*self.words(), *places, *self.columns()]
         places = self.places("rows", "Kinds of row that one sample has more of, each with its nearest real rows.", 0)
         return [*self.columns(), *self.pairs(), *self.words(), *places]
 
-# %% ../../nbs/47_findings.ipynb #99f7e6b2
+# %% ../../nbs/47_findings.ipynb #cf8d2068
 class _Images(_Findings):
     def __init__(self, result: Comparison, encoder: ImageEncoder) -> None:
         super().__init__(result)
@@ -225,8 +236,8 @@ class _Images(_Findings):
         caption = "" if self.result._differs else self.caveat
         examples = Section("A look at the images", "", [Card("Random images of x and of y", caption, charts)], 1, True)
         introduction = (
-            "Kinds of image that one sample has more of: a blend of them, its difference from the other sample's closest "
-            "images (blue is brighter in x, orange in y), and the nearest real ones."
+            "Kinds of image that one sample has more of: a blend of them, its difference from the other sample's "
+            "closest images (blue is brighter in x, orange in y), and the nearest real ones."
         )
         return [examples, *self.averages(), *self.places("images", introduction, 2)]
 

@@ -24,15 +24,17 @@ from .charts import Axis, Card, Chart, Layer, Pictures, Plot, Scale, Section, Ta
 from .distributions import fit_scale, histogram
 from .images import painted
 
-# %% ../../nbs/46_named.ipynb #4b7c502c
+# %% ../../nbs/46_named.ipynb #57ad839b
 def _null(result: Result) -> tuple[Array, float, str]:
     """Values that chance would give, the observed one, and what they are."""
     if result.null_distribution is not None:
         return result.null_distribution, result.statistic, "test statistic"
     levels, df, rows = (np.arange(2000) + 0.5) / 2000, getattr(result, "df", 0), result.n_x + result.n_y
-    if result.null == "chi2" and df:
+    if result.pvalue == 1 and not df:  # nothing varies
+        return np.zeros(1), 0.0, "test statistic"
+    if result.null == "chi2":
         return stats.chi2.ppf(levels, df), result.statistic, "test statistic"
-    if result.null == "F" and df:
+    if result.null == "F":
         factor = (rows - 2) * df / (rows - df - 1)
         return factor * stats.f.ppf(levels, df, rows - df - 1), result.statistic, "test statistic"
     return stats.norm.ppf(levels), float(stats.norm.isf(result.pvalue)), "standard deviations"
@@ -41,20 +43,21 @@ def _null(result: Result) -> tuple[Array, float, str]:
 def chance_section(result: Result) -> Section:
     """The observed statistic among those of chance."""
     values, observed, title = _null(result)
-    values = np.nan_to_num(values.astype(float), posinf=np.finfo("f4").max, neginf=np.finfo("f4").min)
+    values = values.astype(float).clip(-1e300, 1e300)
     scale = fit_scale([values])
     reach = scale.high - scale.low
     low, high = min(scale.low, max(observed, scale.low - reach)), max(scale.high, min(observed, scale.high + reach))
     scale = Scale(low - 0.04 * reach, high + 0.08 * reach)
     plot = histogram([values], ["chance"], scale, title, snap=False)
+    figure = f" {shown(observed)}" if np.isfinite(observed) else ""
     beyond = ", off the scale" * (not low <= observed <= high)
-    marker = float(scale.place(np.clip(observed, low, high))[0]), f"observed {shown(observed)}{beyond}"
-    source = f"{len(values):,} random reshuffles" if result.null_distribution is not None else "theory"
+    marker = float(scale.place(np.clip(observed, low, high))[0]), f"observed{figure}{beyond}"
+    source = f"{len(values):,} reshuffles" if result.null_distribution is not None else "theory"
     caption = f"Grey: what chance alone gives, from {source}. Further right is stronger evidence of a difference."
     card = Card("The data against chance", caption, [replace(plot, up=Axis(), marker=marker)])
     return Section("Could it be chance?", "", [card], plotted=1, wide=True)
 
-# %% ../../nbs/46_named.ipynb #719b4215
+# %% ../../nbs/46_named.ipynb #b9cac82b
 MOST_POINTS = 5
 
 
@@ -64,7 +67,7 @@ def _points_chart(points: Any) -> Chart:
     if values.ndim == 4 and values.shape[3] not in USUAL_CHANNELS and values.shape[1] in USUAL_CHANNELS:
         values = np.moveaxis(values, 1, 3)
     if values.ndim == 3 or (values.ndim == 4 and values.shape[3] in USUAL_CHANNELS):
-        return Pictures(numbers, [painted(image, *np.quantile(values, [0.005, 0.995])) for image in values])
+        return Pictures(numbers, [painted(image, *np.quantile(image, [0.005, 0.995])) for image in values])
     values = values.reshape(len(values), -1)
     names: Sequence[Any] = points.columns if isinstance(points, pd.DataFrame) else range(values.shape[1])
     if len(names) <= 12:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['to_html']
 
-# %% ../../nbs/49_page.ipynb #4e7f00d4
+# %% ../../nbs/49_page.ipynb #eed8d01e
 import base64
 import io
 import os
@@ -18,12 +18,23 @@ from PIL import Image
 from ..comparison.result import Comparison, size_in_words
 from ..core.options import Array
 from ..core.results import Result, printable
-from .charts import COLOURS, Bars, Layer, Plot, Scale, Section, label, percent, sample_names
+from twosample_nb.report.charts import (
+    COLOURS,
+    Bars,
+    Layer,
+    Plot,
+    Scale,
+    Section,
+    label,
+    percent,
+    sample_names,
+    sample_sizes,
+)
 from .findings import sections_of
 from .template import CHARTS, PAGE, STYLE
 from .writing import write_whole
 
-# %% ../../nbs/49_page.ipynb #62114234
+# %% ../../nbs/49_page.ipynb #16017f05
 def _verdict(result: Result) -> tuple[str, str]:
     """The headline, and what it means."""
     figures = f"p = {result.pvalue:.3g}, against a threshold of {result.alpha:g}"
@@ -34,14 +45,14 @@ def _verdict(result: Result) -> tuple[str, str]:
         return "The samples differ", f"Chance alone would rarely set two samples this far apart ({figures})."
     return "No difference was detected", (
         f"Chance alone could set two samples this far apart ({figures}). A difference may still exist that is too "
-        "small for this many rows, or of a kind that this test misses."
+        "small to show at this sample size, or of a kind that this test misses."
     )
 
 
 def _guide(result: Result) -> dict[str, str]:
     guide = {
-        "The p-value": "How often chance would give evidence this strong if both samples came from one source. It says "
-        "how sure the difference is, and nothing of its size or its cause.",
+        "The p-value": "How often chance would give evidence this strong if both samples came from one source. It "
+        "weighs the evidence, and says nothing of the size or the cause of a difference.",
         "What the test assumes": "Rows were drawn independently of each other, unless they were declared as groups or "
         "blocks. Repeated measurements and time series can otherwise raise a false alarm.",
     }
@@ -63,10 +74,20 @@ def _guide(result: Result) -> dict[str, str]:
     held = len(result._workings.is_x)
     subset = f" Charts use {held:,} random rows of the {result.n_x + result.n_y:,}." * (held < result.n_x + result.n_y)
     guide["The charts"] = (
-        f"Blue is x and orange is y. Percentages are of a sample's own rows, so the sizes need not match.{subset}"
+        "Blue is x and orange is y. Percentages are of each sample's own rows, and in a histogram of those that "
+        f"have a value.{subset}"
     )
     guide["Row numbers"] = "x[0] is the first row of sample x, and y[9] the tenth of sample y."
     return guide
+
+
+def _reasons(result: Comparison) -> list[str]:
+    """The printed reasons, but with the pixels counted: the page has a map of them."""
+    lines = result._reasons() if result._differs else []
+    if lines and result.kind == "images" and (count := int((result.columns["pvalue"] <= result.alpha).sum())):
+        others = [line for line in lines if not line.startswith(("row ", "and "))]
+        lines = [f"brightness differs at {count:,} of {len(result.columns):,} pixel positions, mapped below", *others]
+    return [label(line, 200).replace("(p = ", "(p\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}") for line in lines]
 
 
 def _summary(result: Result) -> dict[str, Any]:
@@ -81,10 +102,10 @@ def _summary(result: Result) -> dict[str, Any]:
     return {
         "gauge": {"low": low, "auc": auc, "high": high, "marks": marks},
         "size": size_in_words(effect, result._differs),
-        "reasons": [label(line, 240) for line in result._reasons()] if result._differs else [],
+        "reasons": _reasons(result),
     }
 
-# %% ../../nbs/49_page.ipynb #8be3e24a
+# %% ../../nbs/49_page.ipynb #da8c7708
 def _path(layer: Layer) -> str:
     points = [f"{1000 * across:.0f} {1000 * (1 - up):.0f}" for across, up in zip(layer.across, layer.up, strict=True)]
     return "".join(f"M{point}h.01" for point in points) if layer.shape == "dots" else "M" + " ".join(points)
@@ -128,14 +149,13 @@ def to_html(result: Result, path: str | os.PathLike[str] | None = None, names: S
     legend = sample_names(names)
 
     def render() -> str:
-        noun = {"images": "images", "text": "documents"}.get(getattr(result, "kind", ""), "rows")
         headline, meaning = _verdict(result)
         return _TEMPLATES.get_template("page").render(
             result=result,
             headline=headline,
             meaning=meaning,
             names=legend,
-            sizes=[f"{size:,} {noun}" for size in (result.n_x, result.n_y)],
+            sizes=sample_sizes(result),
             notes=[label(note, 1000) for note in result.notes],
             sections=sections_of(result),
             guide=_guide(result),

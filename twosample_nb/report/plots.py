@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FONT', 'plot']
 
-# %% ../../nbs/48_plots.ipynb #31ac4ede
+# %% ../../nbs/48_plots.ipynb #8008a767
 import io
 import textwrap
 from collections.abc import Sequence
@@ -16,11 +16,24 @@ import numpy as np
 from matplotlib import font_manager
 from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Patch
 
+from ..comparison.result import Comparison
 from ..core.results import Result
-from .charts import COLOURS, Bars, Card, Pictures, Plot, Quotes, Table, label, percent, sample_names
+from twosample_nb.report.charts import (
+    COLOURS,
+    Bars,
+    Card,
+    Pictures,
+    Plot,
+    Quotes,
+    Table,
+    label,
+    percent,
+    sample_names,
+    sample_sizes,
+)
 from .findings import sections_of
 
 # %% ../../nbs/48_plots.ipynb #853fef26
@@ -62,7 +75,7 @@ def _fitted(text: str, width: int, lines: int = 1) -> str:
     width = int(width / (1 + sum(char >= "\u2e80" for char in text) / max(1, len(text))))
     return label(text, max(6, width)) if lines == 1 else textwrap.fill(text, width, max_lines=lines, placeholder="…")
 
-# %% ../../nbs/48_plots.ipynb #f14a2e39
+# %% ../../nbs/48_plots.ipynb #e62ed4d5
 def _set_ticks(axis: Any, ticks: Sequence[tuple[float, str]], width: int = 20) -> None:
     texts = [_fitted(text, width) for _, text in ticks]
     axis.set_ticks([at for at, _ in ticks], texts, fontsize=8, **_literal(*texts))
@@ -72,7 +85,10 @@ def _draw_plot(axes: Axes, plot: Plot) -> None:
     for layer in plot.layers:
         colour = COLOURS[layer.colour]
         if layer.shape == "dots":
-            axes.scatter(layer.across, layer.up, s=9, color=colour, alpha=0.55, linewidths=0)
+            for k in range(8):  # in interleaved parts, so that neither sample covers the other
+                axes.scatter(
+                    layer.across[k::8], layer.up[k::8], s=9, color=colour, alpha=0.6, linewidths=0, zorder=1 + k / 8
+                )
         else:
             axes.plot(layer.across, layer.up, color=colour, linewidth=1.2)
         if layer.shape == "area":
@@ -85,8 +101,8 @@ def _draw_plot(axes: Axes, plot: Plot) -> None:
     if plot.marker:
         at, text = plot.marker
         axes.axvline(at, color=COLOURS["ink"])
-        axes.text(at, 0.99, f" {text} ", ha="right" if at > 0.5 else "left", va="top", fontsize=8)
-    axes.set(xlim=(0, 1), ylim=(0, 1.08 if plot.marker else 1))
+        axes.text(at, 1.1, f" {text} ", ha="right" if at > 0.5 else "left", va="top", fontsize=8)
+    axes.set(xlim=(0, 1), ylim=(0, 1.1 if plot.marker else 1))
     axes.spines["left"].set_visible(bool(plot.up.ticks))
 
 
@@ -96,7 +112,8 @@ def _draw_bars(axes: Axes, bars: Bars) -> None:
         drawn = axes.barh(places + offset, shares, 0.36, color=COLOURS[side])
         axes.bar_label(drawn, [percent(share) for share in shares], padding=2, fontsize=7)
     _set_ticks(axes.yaxis, list(enumerate(bars.labels)), 18)
-    axes.set(xlim=(0, 1.22 * bars.full), ylim=(len(places) - 0.5, -0.5), xticks=[])
+    slots = len(places) if len(axes.figure.axes) > 1 else max(4, len(places))  # alone on a card, bars stay slim
+    axes.set(xlim=(0, 1.22 * bars.full), ylim=(slots - 0.5, -0.5), xticks=[])
     axes.spines["bottom"].set_visible(False)
     axes.tick_params(length=0)
 
@@ -120,7 +137,7 @@ def _draw_table(axes: Axes, table: Table) -> None:
     axes.set(ylim=(0, 1))
     axes.set_axis_off()
 
-# %% ../../nbs/48_plots.ipynb #597269c4
+# %% ../../nbs/48_plots.ipynb #b68e7725
 class _ShownOnce(Figure):
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         if "inline" in plt.get_backend():
@@ -153,42 +170,43 @@ def _rows(result: Result) -> list[list[Card]]:
     cards = [card for section in sections for card in section.cards[: section.plotted] if _charts(card)]
     wide = [card for card in cards if isinstance(card.charts[0], Pictures | Table)]
     narrow = [card for card in cards if not isinstance(card.charts[0], Pictures | Table)]
-    if not narrow or (len(narrow) % 3 and len(narrow) > 3) or not result.reject:
+    if not cards or (len(narrow) % 3 and len(narrow) > 4) or not result.reject:
         narrow += chance.cards
     across = 2 if len(narrow) == 4 else 3
     return [[card] for card in wide] + [narrow[k : k + across] for k in range(0, len(narrow), across)]
+
+
+def _draw_card(panel: SubFigure, card: Card, inches: float, tall: float) -> None:
+    title = _fitted(card.title, int(10 * inches))
+    caption = _fitted(". ".join(filter(None, [card.caption.rstrip("."), card.footnote])), int(14 * inches), 3)
+    charts = _charts(card)
+    heights = [0.5 + 0.13 * caption.count("\n"), *(height for *_, height in charts)]
+    top, body = panel.subfigures(2, 1, squeeze=False, height_ratios=[heights[0], tall - heights[0]])[:, 0]
+    top.text(0.1 / inches, 1 - 0.26 / heights[0], title, fontsize=10.5, **_literal(title))
+    top.text(0.1 / inches, 1 - 0.33 / heights[0], caption, va="top", fontsize=8, color="#4c5866", **_literal(caption))
+    grid = body.subplots(len(charts), squeeze=False, height_ratios=heights[1:])
+    for axes, (chart, draw, _) in zip(grid[:, 0], charts, strict=True):
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(False)
+        draw(axes, chart)
 
 
 def plot(result: Result, names: Sequence[str] | None = None) -> Figure:
     """The verdict above the result's main charts."""
     legend, rows = sample_names(names), _rows(result)
     across = max(map(len, rows))
-    heights = [0.85 + max(sum(height for *_, height in _charts(card)) for card in row) for row in rows]
-    width = 6.5 if len(rows) == across == 1 else 10 if across == 3 else 8.5
+    heights = [1 + max(1.1, *(sum(height for *_, height in _charts(card)) for card in row)) for row in rows]
+    width = 10 if across == 3 else 6.5 if len(rows) == across == 1 else 8.5
     figure = plt.figure(figsize=(width, sum(heights) + 0.7), layout="constrained", FigureClass=_ShownOnce)
-    figure.suptitle(textwrap.fill(result.verdict(), int(10.5 * width)), fontsize=11, fontweight="bold")
+    figure.suptitle(textwrap.fill(result.verdict(), int(10 * width)), fontsize=11, fontweight="bold")
     strips = figure.subfigures(len(rows), 1, squeeze=False, height_ratios=heights)[:, 0]
-    for strip, row in zip(strips, rows, strict=True):
+    for strip, row, tall in zip(strips, rows, heights, strict=True):
         slots = 1 if isinstance(row[0].charts[0], Pictures | Table) else across
         for panel, card in zip(strip.subfigures(1, slots, squeeze=False)[0], row, strict=False):
-            room = int(14 * width / slots)
-            title, caption = (
-                _fitted(card.title, int(0.8 * room)),
-                _fitted(f"{card.caption} {card.footnote}".strip(), room, 3),
-            )
-            panel.suptitle(title, x=0.03 / (1 + 2 * (slots == 1)), ha="left", fontsize=10, **_literal(title))
-            panel.supxlabel(
-                caption, x=0.03 / (1 + 2 * (slots == 1)), ha="left", fontsize=8, color="#4c5866", **_literal(caption)
-            )
-            charts = _charts(card)
-            grid = panel.subplots(len(charts), squeeze=False, height_ratios=[height for *_, height in charts])
-            for axes, (chart, draw, _) in zip(grid[:, 0], charts, strict=True):
-                axes.spines[["top", "right"]].set_visible(False)
-                axes.grid(False)
-                draw(axes, chart)
-    if hasattr(result, "kind"):
-        sizes = result.n_x, result.n_y
-        texts = [f"{_fitted(name, 40)} ({size:,} rows)" for name, size in zip(legend, sizes, strict=True)]
+            _draw_card(panel, card, width / slots, tall)
+    if isinstance(result, Comparison):
+        sizes = sample_sizes(result)
+        texts = [f"{_fitted(name, int(3 * width))} ({size})" for name, size in zip(legend, sizes, strict=True)]
         patches = [Patch(color=COLOURS[side]) for side in "xy"]
         key = figure.legend(patches, texts, loc="outside lower center", ncols=2, frameon=False, fontsize=9)
         plt.setp(key.get_texts(), **_literal(*texts))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['STYLE', 'CHARTS', 'PAGE']
 
-# %% ../../nbs/48a_template.ipynb #b461053e
+# %% ../../nbs/48a_template.ipynb #6babf20b
 STYLE = """
 * { box-sizing: border-box; print-color-adjust: exact; -webkit-print-color-adjust: exact }
 body { margin: 0; background: #f4f6f8; color: var(--ink); overflow-wrap: anywhere;
@@ -16,7 +16,7 @@ h2 { font-size: 1.2rem; margin: 32px 0 4px; break-after: avoid }
 h3 { font-size: 1rem; margin: 0 }
 p { margin: 0 } ul { margin: 6px 0 0; padding-left: 1.2em } li { margin-bottom: 3px }
 .soft, figcaption, dd, footer { color: #4c5866 } .small, footer { font-size: .85rem } footer { margin-top: 28px }
-h2 + p { break-after: avoid }
+h2 + p { break-after: avoid; break-inside: avoid }
 .card, header { background: #fff; border: 1px solid #dbe0e6; border-radius: 8px; padding: 16px; min-width: 0;
   break-inside: avoid }
 header { padding: clamp(16px, 3vw, 26px); border-top: 5px solid var(--chance) }
@@ -31,14 +31,14 @@ header.differs { border-top-color: var(--ink) }
 h2 .key { display: inline-flex; gap: 12px; margin: 0 0 0 14px; font-size: .85rem; font-weight: 400 }
 .key span::before { content: ""; display: inline-block; width: .75em; height: .75em; margin-right: .4em;
   border-radius: 2px; background: var(--colour) }
-.gauge { position: relative; height: 12px; margin: 40px 8px 46px; border-radius: 6px; font-size: .8rem;
+.gauge { position: relative; height: 12px; margin: 34px 8px 42px; border-radius: 6px; font-size: .8rem;
   background: linear-gradient(90deg, #eef1f4, #cdd5de) }
 .gauge > * { position: absolute; white-space: nowrap }
 .gauge .interval { top: 3px; height: 6px; min-width: 2px; border-radius: 3px; background: var(--ink) }
 .gauge .estimate { top: -3px; width: 18px; height: 18px; margin-left: -9px; border-radius: 9px; background: var(--ink);
   border: 3px solid #fff; box-shadow: 0 0 0 1px var(--ink) }
-.gauge b { bottom: 19px } .gauge .mark { top: 17px; line-height: 1.2; color: #4c5866 }
-.gauge .rule { top: -3px; height: 18px; border-left: 1px solid #4c5866 }
+.gauge b { bottom: 19px } .gauge .mark { top: 19px; line-height: 1.2; color: #4c5866 }
+.gauge .rule { top: -7px; height: 25px; border-left: 1px solid #4c5866 }
 .plot { display: grid; grid-template-columns: auto auto 1fr; margin-top: 12px; font-size: .75rem; color: #4c5866 }
 .plot .title { text-align: center; grid-column: 3 }
 .plot .title.up { grid-area: 1 / 1; writing-mode: vertical-rl; rotate: 180deg; height: var(--height); overflow: hidden }
@@ -54,7 +54,8 @@ h2 .key { display: inline-flex; gap: 12px; margin: 0 0 0 14px; font-size: .85rem
 .bars { display: grid; grid-template-columns: fit-content(42%) 1fr; gap: 7px 10px; align-items: center;
   margin-top: 12px; font-size: .85rem; line-height: 1.15 }
 .bar { display: flex; align-items: center; gap: 4px; height: 12px; font-size: .7rem; white-space: nowrap }
-.bar i { height: 10px; width: calc((100% - 4em) * var(--share)); background: var(--colour); border-radius: 0 2px 2px 0 }
+.bar i { height: 10px; min-width: 1px; width: calc((100% - 4em) * var(--share));
+  background: var(--colour); border-radius: 0 2px 2px 0 }
 .pictures { display: grid; grid-template-columns: repeat(auto-fill, minmax(clamp(76px, 15%, 150px), 1fr)); gap: 8px;
   margin-top: 12px }
 .pictures.many { grid-template-columns: repeat(auto-fill, minmax(clamp(60px, 11%, 120px), 1fr)) }
@@ -65,16 +66,19 @@ table { width: 100%; margin-top: 8px; border-collapse: collapse; font-size: .85r
 th, td { padding: 4px 10px 4px 0; text-align: left; vertical-align: top; border-bottom: 1px solid #e9edf1 }
 tbody th { font-weight: 400; color: #4c5866 } .short { white-space: nowrap } .scroll { overflow-x: auto }
 blockquote { margin: 12px 0 0; padding-left: 10px; border-left: 3px solid var(--colour); font-size: .85rem }
-dl { margin: 0 } dt { font-weight: 600 } dd { margin: 0; font-size: .9rem } dl div { break-inside: avoid }
+dl.cards { column-gap: 32px }
+dt { font-weight: 600 }
+dd { margin: 0; font-size: .9rem } dl div { break-inside: avoid }
 @page { margin: 14mm }
 @media print { html { font-size: 13px } body { background: none; font-size: 1rem } main { padding: 0 }
   .cards.halves, .cards:not(.wide) { grid-template-columns: 1fr 1fr } section.brief { break-inside: avoid } }
 """
 
-# %% ../../nbs/48a_template.ipynb #936d26b5
+# %% ../../nbs/48a_template.ipynb #b8eb4e98
 CHARTS = """
 {% macro Plot(chart) %}
-<div class="plot{{ ' marked' if chart.marker }}" style="--height: {{ 220 if chart.up.title else 140 }}px">
+<div class="plot{{ ' marked' if chart.marker }}"
+  style="--height: {{ 240 if chart.up.title else 100 if chart.marker else 140 }}px">
 {% if chart.up.title %}<div class="title up">{{ chart.up.title }}</div>{% endif %}
 <div class="ticks up" style="width: {{ chart.up.ticks | map('last') | map('length') | max | default(0) + 2 }}ch">
 {% for at, text in chart.up.ticks %}<span style="bottom: {{ at | css }}">{{ text }}</span>{% endfor %}</div>
@@ -105,7 +109,7 @@ CHARTS = """
 <div class="scroll"><table>
 <thead><tr>{% for text in chart.header %}<th class="short">{{ text }}</th>{% endfor %}</tr></thead>
 <tbody>{% for row in chart.rows %}<tr><th>{{ row[0] }}</th>
-{% for text in row[1:] %}<td class="{{ 'short' if text | length < 9 }}">{{ text }}</td>{% endfor %}</tr>
+{% for text in row[1:] %}<td class="{{ 'short' if text | length < 14 }}">{{ text }}</td>{% endfor %}</tr>
 {% endfor %}</tbody></table></div>
 {% endmacro %}
 
@@ -116,7 +120,7 @@ CHARTS = """
 {% endmacro %}
 """
 
-# %% ../../nbs/48a_template.ipynb #8474edd9
+# %% ../../nbs/48a_template.ipynb #514addb9
 PAGE = """<!DOCTYPE html>
 {% import "charts" as draw %}
 <html lang="en"><head><meta charset="utf-8">
@@ -131,7 +135,7 @@ PAGE = """<!DOCTYPE html>
 <p class="key"><span class="x"><b>{{ names[0] }}</b>, {{ sizes[0] }}</span>
 <span class="y"><b>{{ names[1] }}</b>, {{ sizes[1] }}</span></p></header>
 
-<div class="cards halves">
+<div class="cards wide">
 {% if gauge %}
 <div class="card" id="size"><h3>How well can they be told apart?</h3><p>{{ size }}</p>
 <div class="gauge" aria-hidden="true">

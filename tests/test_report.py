@@ -1,0 +1,314 @@
+"""Figures and pages: they show the data as it is, only findings as findings, and a user's text as text."""
+
+import base64
+import html
+import io
+import os
+import re
+import shutil
+import warnings
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from matplotlib import pyplot as plt
+from PIL import Image
+from playwright.sync_api import Error as BrowserError
+from playwright.sync_api import sync_playwright
+
+import twosample_nb as ts
+from twosample_nb.report.charts import Bars, Plot
+from twosample_nb.report.distributions import distribution, scatter
+from twosample_nb.report.findings import sections_of
+
+NAMES = ["<b>bold</b>", r"$x$ and $\nope{$", "</script></style>{{ 7 * 7 }}", "価格 😀", "long_" * 80]
+VALUES = ["<img src=missing.png>", "$a_$", "</script>", "\"'&amp;"]
+
+
+def compare(x, y, **options):
+    return ts.compare(x, y, n_resamples=199, rng=0, **options)
+
+
+def cards(result):
+    return {section.title: section.cards for section in sections_of(result)}
+
+
+def drawn_texts(result, **options):
+    """The texts of the result's figure, which must draw without a warning."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        figure = result.plot(**options)
+        figure.savefig(io.BytesIO(), format="png", dpi=30)
+    plt.close(figure)
+    return [text.get_text() for text in figure.findobj(plt.Text)]
+
+
+@pytest.fixture(scope="module")
+def frames():
+    rng = np.random.default_rng(0)
+    sides = [pd.DataFrame(rng.normal(2 * side, size=(80, 5)), columns=NAMES) for side in (0, 1)]
+    return [side.assign(label=rng.choice(VALUES[k : k + 3], 80)) for k, side in enumerate(sides)]
+
+
+@pytest.fixture(scope="module")
+def table(frames):
+    return compare(*frames)
+
+
+@pytest.fixture(scope="module")
+def images():
+    x, y = np.random.default_rng(0).random((2, 50, 3, 8, 10))
+    y[:, :, 1:3, 6:9] += 1
+    return compare(x, y)
+
+
+@pytest.fixture(scope="module")
+def text():
+    rng = np.random.default_rng(0)
+    common = ["parcel", "order", "driver", "box", "street", "morning", "price", "shop"]
+    x, y = (
+        [f"{' '.join(rng.choice(common, 5))} {own} <b>$x$</b></script>" for _ in range(60)]
+        for own in ("arrived quickly", "broken refund")
+    )
+    return compare(x, y)
+
+
+@pytest.fixture(scope="module")
+def named():
+    return ts.hotelling_test(np.arange(10.0), np.arange(10.0) + 1)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        system = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+        path = playwright.chromium.executable_path if os.path.exists(playwright.chromium.executable_path) else system
+        if path is None:
+            pytest.skip("needs Chromium: install it, or run `playwright install chromium`")
+        try:
+            browser = playwright.chromium.launch(executable_path=path)
+        except BrowserError as error:
+            pytest.skip(f"Chromium does not start here: {error.message.splitlines()[0]}")
+        yield browser
+        browser.close()
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"),
+    [
+        ("table", [*NAMES[:4], *VALUES, "Columns that differ"]),
+        ("images", ["Pixels that differ", "50 images"]),
+        ("text", ["<b>$x$</b></script>", "refund", "60 documents"]),
+    ],
+)
+def test_page_in_a_browser(browser, request, tmp_path, kind, expected):
+    path = tmp_path / "report.html"
+    request.getfixturevalue(kind).to_html(path, names=("</title><b>old", "new"))
+    page, requests, complaints = browser.new_page(offline=True), [], []
+    page.on("request", lambda sent: requests.append(sent.url))
+    page.on("console", lambda message: complaints.append(message.text))  # a request that the page's policy blocks
+    page.goto(path.as_uri())
+
+    assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()] and not complaints
+    assert page.inner_text("h1") == "The samples differ"
+    body = page.inner_text("body")
+    assert [each for each in [*expected, "x: </title><b>old"] if each not in body] == []
+    assert page.locator("script, link, a, img:not([src^='data:']), b:text-is('bold'), b:text-is('$x$')").count() == 0
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    for media, width in (("screen", 1200), ("screen", 340), ("print", 690)):
+        page.emulate_media(media=media)
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+    page.close()
+
+
+def test_names_stay_text_in_a_figure(table):
+    texts = drawn_texts(table, names=(r"$\nope$", "new"))
+    assert {*NAMES[:3], "$a_$", "</script>", r"x: $\nope$ (80 rows)"} <= set(texts)
+
+
+def test_nearest_rows_are_the_users_rows(frames, table):
+    for card in cards(table)["Where the samples differ most"]:
+        (chart,) = card.charts
+        row = next(row for row in chart.rows if row[0] in NAMES)
+        for header, cell in zip(chart.header[1:], row[1:], strict=True):
+            assert header[0] == card.title[0]
+            value = frames["xy".index(header[0])][row[0]].iloc[int(header[2:-1])]
+            assert float(cell) == pytest.approx(value, rel=1e-3)
+
+
+def test_a_patch_is_mapped_where_it_is(images):
+    patch = np.zeros((8, 10), dtype=bool)
+    patch[1:3, 6:9] = True
+    maps = re.findall(r'alt="difference" src="data:image/png;base64,([^"]+)"', images.to_html())
+    assert len(maps) >= 2  # of the averages, and of each location
+    for data in maps:
+        pixels = np.asarray(Image.open(io.BytesIO(base64.b64decode(data)))).astype(int)
+        warmth = pixels[..., 0] - pixels[..., 2]  # orange is brighter in y
+        assert warmth[patch].mean() > 100 > np.abs(warmth[~patch]).mean()
+    marked = cards(images)["Pixels that differ"][0].charts[0].images[3]
+    assert (marked[patch] == 0).all() and (marked[~patch] == 255).mean() > 0.9
+    assert "average y" in drawn_texts(images)
+
+
+def test_words_are_listed_under_their_sample(text):
+    of_x, of_y = (card.charts[0] for card in cards(text)["Words that differ"])
+    assert set(of_x.labels[:2]) == {"arrived", "quickly"} and set(of_y.labels[:2]) == {"broken", "refund"}
+    assert of_y.shares[:, 0].tolist() == [0, 1]
+    assert "refund" in drawn_texts(text)
+
+
+def test_a_changed_pair_is_drawn(rng):
+    a, noise = rng.normal(size=(2, 200))
+    x, y = (pd.DataFrame({"a": a, "nearest": sign * a + noise / 2}) for sign in (1, -1))
+    (card,) = cards(compare(x, y))["Columns that go together differently"]
+    of_x, of_y = (np.corrcoef(layer.across, layer.up)[0, 1] for layer in card.charts[0].layers)
+    assert card.title == "a with nearest" and of_x > 0.8 and of_y < -0.8
+
+
+@pytest.mark.parametrize("shape", [(60, 3), (30, 6, 6)])
+def test_no_findings_without_a_difference(rng, shape):
+    x = rng.normal(size=shape)
+    result = compare(x, x + rng.normal(0, 0.1, shape))  # closer than independent samples, so never rejected
+    page = result.to_html()
+    assert not result.reject and "<h1>No difference was detected</h1>" in page and "not findings" in page
+    assert not re.search("same|identical|that differ|differ most|What changed", page)
+
+
+def test_only_significant_columns_are_findings(rng):
+    result = compare(rng.normal(size=(80, 6)), rng.normal(size=(80, 6)) + [0, 0, 2, 0, 0, 0], alpha=0.01)
+    assert [card.title for card in cards(result)["Columns that differ"]] == ["column 2"]
+
+
+def test_a_difference_below_min_effect_is_neither_verdict(rng):
+    page = compare(rng.normal(size=100), rng.normal(1, size=100), min_effect=0.95).to_html()
+    assert "<h1>A difference, but not shown to be large enough</h1>" in page
+
+
+ODD = {
+    "constant": (np.ones((20, 2)), np.ones((20, 2))),
+    "five rows": (np.ones(5), np.zeros(5)),
+    "all missing": (pd.DataFrame({"a": [np.nan] * 9}), pd.DataFrame({"a": [np.nan] * 9})),
+    "blank images": (np.zeros((6, 4, 4)), np.zeros((6, 4, 4))),
+    "tuple names": tuple(pd.DataFrame({("a", 1): np.sin(np.arange(20)) + shift}) for shift in (0, 3)),
+}
+
+
+@pytest.mark.parametrize("name", ODD)
+def test_degenerate_data(name):
+    result = compare(*ODD[name])
+    page = result.to_html()
+    assert ("<h1>The samples differ" in page) == result.reject and not re.search(r"\bnan\b", page)
+    assert result.verdict() in [text.replace("\n", " ") for text in drawn_texts(result)]
+
+
+@pytest.mark.parametrize(
+    ("test", "shape", "shows"),
+    [
+        ("mmd_test", (2,), "reshuffles"),
+        ("linear_mmd_test", (2,), "pairs a side"),
+        ("classifier_test", (2,), "balanced accuracy"),
+        ("me_test", (2,), "column 1"),
+        ("me_test", (4, 4), 'alt="no. 1"'),
+        ("scf_test", (14,), "the dark line"),
+    ],
+)
+def test_named_tests(rng, test, shape, shows):
+    result = getattr(ts, test)(rng.normal(size=(60, *shape)), rng.normal(3, size=(60, *shape)), rng=0)
+    page = html.unescape(result.to_html())
+    assert "<h1>The samples differ" in page and shows in page and result.method in page
+    assert result.verdict() in drawn_texts(result)
+
+
+COLUMNS = {
+    "number": st.floats(),
+    "date": st.none() | st.datetimes().map(lambda moment: np.datetime64(moment, "us")),
+    "duration": st.none() | st.integers(-(10**17), 10**17).map(pd.Timedelta),
+    "category": st.none() | st.text(max_size=2),
+}
+
+
+@pytest.mark.parametrize("kind", COLUMNS)
+@given(data=st.data())
+def test_any_column_fits_its_chart(kind, data):
+    x, y = (pd.Series(data.draw(st.lists(COLUMNS[kind], min_size=4, max_size=40))) for _ in "xy")
+    pair = scatter(*(pd.concat([side, side], axis=1) for side in (x, y)), [kind, kind], np.random.default_rng(0))
+    charts, _ = distribution(x, y, kind)
+    if isinstance(charts[0], Bars):
+        assert charts[0].shares.sum(axis=1) == pytest.approx([1, 1])
+    for plot in (chart for chart in [pair, *charts] if isinstance(chart, Plot)):
+        places = np.concatenate([[*layer.across, *layer.up] for layer in plot.layers])
+        assert ((places >= 0) & (places <= 1)).all() and all(0 <= at <= 1 for at, _ in plot.across.ticks)
+
+
+def test_a_page_is_repeatable_and_touches_no_pyplot_state(frames, table):
+    before = plt.get_fignums(), dict(matplotlib.rcParams.copy())
+    assert table.to_html() == compare(*frames).to_html()
+    assert (plt.get_fignums(), dict(matplotlib.rcParams.copy())) == before
+
+
+def test_a_figure_shows_once_in_a_notebook():
+    manager = pytest.importorskip("jupyter_client.manager")
+    kernel, client = manager.start_new_kernel(env={**os.environ, "MPLBACKEND": "inline"})
+
+    def figures(code):
+        shown = []
+        reply = client.execute_interactive(code, timeout=120, output_hook=lambda out: shown.append(out["content"]))
+        assert reply["content"]["status"] == "ok", reply["content"]
+        return sum("image/png" in content.get("data", ()) for content in shown)
+
+    try:
+        figures("import twosample_nb as ts; r = ts.hotelling_test([1, 2, 3], [2, 4, 5])")
+        cells = ["r.plot()", "r.plot()", "figure = r.plot()", "r.plot(); r.to_html()", "1"]
+        assert [figures(cell) for cell in cells] == [1, 1, 1, 1, 0]
+    finally:
+        client.stop_channels()
+        kernel.shutdown_kernel(now=True)
+
+
+def test_a_report_replaces_an_older_one(named, tmp_path):
+    path, link = tmp_path / "report.html", tmp_path / "latest"
+    path.write_text("old")
+    path.chmod(0o640)
+    assert named.to_html(path) == path.read_text(encoding="utf-8") and path.stat().st_mode & 0o777 == 0o640
+    link.symlink_to(path)
+    assert named.to_html(link, names=("é", "b")) == path.read_text(encoding="utf-8") and link.is_symlink()
+
+
+@pytest.mark.parametrize(
+    ("fault", "raised"),
+    [(OSError(28, "No space left on device"), ts.InputError), (KeyboardInterrupt, KeyboardInterrupt)],
+)
+def test_a_failed_write_leaves_the_old_report(named, tmp_path, monkeypatch, fault, raised):
+    def fail(descriptor):
+        raise fault
+
+    path = tmp_path / "report.html"
+    path.write_text("old")
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(raised):
+        named.to_html(path)
+    assert path.read_text() == "old" and os.listdir(tmp_path) == ["report.html"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("", "is a folder"), ("no/report.html", "No such file"), ("a.csv", "may hold data"), ("link.html", "hold data")],
+)
+def test_a_bad_path_is_refused_before_the_page_is_made(named, tmp_path, monkeypatch, name, cause):
+    (tmp_path / "a.csv").write_text("a\n1\n")
+    (tmp_path / "link.html").symlink_to(tmp_path / "a.csv")
+    monkeypatch.setattr("twosample_nb.report.page.sections_of", lambda result: pytest.fail("the page was made"))
+    with pytest.raises(ts.InputError, match=cause):
+        named.to_html(tmp_path / name)
+    assert (tmp_path / "a.csv").read_text() == "a\n1\n" and len(os.listdir(tmp_path)) == 2
+
+
+def test_bad_options(named):
+    with pytest.raises(ts.InputError, match="names must be a pair"):
+        named.plot(names="ab")
+    with pytest.raises(ts.InputError, match="path must name a file"):
+        named.to_html(3)
