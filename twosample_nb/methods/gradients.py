@@ -17,7 +17,7 @@ from torch.nn import functional
 from ..core.options import InputError
 from .patches import Layer
 
-# %% ../../nbs/22b_gradients.ipynb #cff9b4a1
+# %% ../../nbs/22b_gradients.ipynb #2eeaeff0
 MAX_WEIGHTS = 100_000_000
 Factors = list[tuple[Tensor, Tensor]]
 
@@ -28,6 +28,7 @@ class RandomNetwork:
     It takes images less `centre` and puts that back as a phase, so that a large offset costs no precision.
     """
 
+    @torch.inference_mode(False)
     def __init__(
         self, centre: Tensor, layers: Sequence[Layer], width: int, pooling: bool, seed: int, like: Tensor
     ) -> None:
