@@ -1,4 +1,4 @@
-"""The command line on two Parquet files of 20,000,000 rows x 20 columns each (6.4 GB as float64), under a 2 GB cap.
+"""The command line on two Parquet files of 20,000,000 rows x 20 float32 columns each, under a 2 GB cap.
 
 The cap is on resident memory (Linux): the command is killed if it passes it. The files are written to the temporary
 folder, which must be on disk and have 3.3 GB free.

@@ -81,7 +81,7 @@ def _run_test(method: str, x: Any, y: Any, alpha: float, seed: int, options: dic
         options["kernel"] = _imported("methods.scntk.SCNTK")(channel_axis=options.pop("channel_axis", None))
     return _imported(_METHODS[method].function)(x, y, **options)
 
-# %% ../nbs/50_cli.ipynb #e5b2ce78
+# %% ../nbs/50_cli.ipynb #1dbcc8de
 def _check_report(report: str, inputs: Sequence[str]) -> None:
     path = Path(os.path.realpath(report))
     try:
@@ -103,20 +103,21 @@ _MOST_LOADED_CELLS = 50_000_000
 
 def _samples(paths: Sequence[str], by: str | None, levels: Sequence[str] | None, options: dict[str, Any]) -> Any:
     """The names of the two samples, and the samples: in memory if they are small, else in chunks."""
+    from twosample_nb.core.sources import MemorySource
     from twosample_nb.io.frames import find_column
     from twosample_nb.io.read import loaded, read
     from twosample_nb.io.split import split
 
-    if by is None:
-        names, sources = list(paths), read(paths[0], paths[1], chunked=True, **options)
-    else:
-        if find_column(by, options.get("ignore", ())):
-            raise click.UsageError(f"--by already leaves {by!r} out of the test; do not --ignore it.")
-        parts = split(read(paths[0], chunked=True, **options), by, levels)
-        names, sources = list(parts), list(parts.values())
+    if by is not None and find_column(by, options.get("ignore", ())):
+        raise click.UsageError(f"--by already leaves {by!r} out of the test; do not --ignore it.")
+    sources = read(*paths, chunked=True, **options)
+    names, sources = list(paths), list(sources) if by is None else [sources]
     cells = sum(len(source) * math.prod(source.head.shape[1:]) for source in sources)
-    in_memory = cells <= _MOST_LOADED_CELLS and all(hasattr(source.head, "columns") for source in sources)
-    return names, [loaded(source) for source in sources] if in_memory else sources
+    small = cells <= _MOST_LOADED_CELLS and all(hasattr(source.head, "columns") for source in sources)
+    if by is not None:
+        parts = split(MemorySource(loaded(sources[0])) if small else sources[0], by, levels)
+        names, sources = list(parts), list(parts.values())
+    return names, [loaded(source) for source in sources] if small else sources
 
 # %% ../nbs/50_cli.ipynb #c2c7eaaf
 def _fail(message: str, status: int = 2) -> NoReturn:
