@@ -1,20 +1,33 @@
 """Every notebook runs, and the package is what the notebooks export."""
 
+import multiprocessing
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import nbdev.test
 import pytest
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
+SLOW_IMPORTS = ["torch._dynamo", "pandas", "scipy.stats", "sklearn.ensemble", "matplotlib.pyplot", "nbdev.test"]
+
+
+@pytest.fixture(scope="session")
+def fresh_processes():
+    """Each is forked from one that has made the slow imports, and none of this package."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(SLOW_IMPORTS)
+    return context
 
 
 @pytest.mark.parametrize("notebook", sorted((ROOT / "nbs").glob("[!_.]*.ipynb")), ids=lambda path: path.stem)
-def test_notebook_runs(notebook):
-    run = subprocess.run([BIN / "nbdev-test", notebook], cwd=ROOT, capture_output=True, text=True)
-    assert run.returncode == 0 and "Success" in run.stdout, run.stdout + run.stderr
+def test_notebook_runs(notebook, fresh_processes):
+    with ProcessPoolExecutor(1, fresh_processes) as process:
+        passed, _ = process.submit(nbdev.test.test_nb, notebook, skip_flags=["slow"]).result()
+    assert passed, f"for the failing cell, run: nbdev-test nbs/{notebook.name}"
 
 
 def sources(root, pattern):

@@ -4,6 +4,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
   'syms': { 'twosample_nb.cli': { 'twosample_nb.cli._Method': ('cli.html#_method', 'twosample_nb/cli.py'),
                                   'twosample_nb.cli._Program': ('cli.html#_program', 'twosample_nb/cli.py'),
                                   'twosample_nb.cli._Program.main': ('cli.html#_program.main', 'twosample_nb/cli.py'),
+                                  'twosample_nb.cli._Rehearsed': ('cli.html#_rehearsed', 'twosample_nb/cli.py'),
                                   'twosample_nb.cli._check_report': ('cli.html#_check_report', 'twosample_nb/cli.py'),
                                   'twosample_nb.cli._fail': ('cli.html#_fail', 'twosample_nb/cli.py'),
                                   'twosample_nb.cli._imported': ('cli.html#_imported', 'twosample_nb/cli.py'),

@@ -19,7 +19,7 @@ import pandas as pd
 from ..core.containers import listed
 from ..core.options import Array, InputError
 
-# %% ../../nbs/30b_column_types.ipynb #4003e72f
+# %% ../../nbs/30b_column_types.ipynb #1d12f6b1
 MEASURED = ("number", "date", "duration")
 
 
@@ -30,9 +30,12 @@ def _measured_type(values: pd.Series) -> str | None:
         return "date"
     if any(issubclass(each, datetime.timedelta | np.timedelta64 | datetime.time) for each in types):
         return "duration"
-    has_numbers = any(issubclass(each, Real | Decimal) and each is not bool for each in types)
-    if types <= {bool, np.bool_} or not (has_numbers or values.nunique() > 20):
-        return None
+    has_numbers = any(issubclass(each, Real | Decimal) for each in types - {bool})
+    if not has_numbers:
+        distinct = values.unique()
+        are_codes = 2 * len(distinct) < len(values) and all(str(value).isdigit() for value in distinct)
+        if are_codes or len(distinct) <= 20:
+            return None
     return "number" if np.isnan(as_floats(values, "number")).mean() <= 0.1 else None
 
 
@@ -81,7 +84,7 @@ def from_float(value: float, kind: str) -> Any:
         return float(value)
     if kind == "date":
         return pd.Timestamp(np.datetime64(round(value), "s"))
-    return pd.Timedelta(seconds=float(f"{value:.6g}"))
+    return pd.Timedelta(seconds=round(value) if abs(value) >= 100 else float(f"{value:.4g}"))
 
 # %% ../../nbs/30b_column_types.ipynb #2211d52e
 def _label(value: Any) -> str:

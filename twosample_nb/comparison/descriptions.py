@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['shown', 'from_to', 'percents', 'column_table', 'pair_table']
 
-# %% ../../nbs/35_descriptions.ipynb #6ef3c56e
+# %% ../../nbs/35_descriptions.ipynb #8c9d2d95
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
@@ -14,7 +14,7 @@ import pandas as pd
 import torch
 
 from .column_types import from_float
-from .columns import SMOOTH, cell_ranges
+from .columns import WAYS, cell_ranges, fold_spikes
 from .components import Items
 from .evidence import COLUMN_VIEWS, Evidence, column_evidence
 from .pictures import ImageEncoder
@@ -22,17 +22,17 @@ from .tables import TableEncoder
 from ..core.options import Array
 from ..core.permutations import adjusted_pvalues
 
-# %% ../../nbs/35_descriptions.ipynb #63ecbf6e
+# %% ../../nbs/35_descriptions.ipynb #e864f669
 def shown(value: float, kind: str = "number", digits: int = 3) -> str:
     """A measured value as text."""
     if kind in ("date", "duration") and np.isfinite(value):
         return str(from_float(value, kind)).removesuffix(" 00:00:00").removeprefix("0 days ")
-    if 10**digits <= abs(value) < 1e12:
+    if min(10**digits, 1e6) - 0.5 <= abs(value) < 1e12 and (digits < 7 or abs(value) >= 10 ** (digits - 1)):
         return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.0f}"
     return f"{value + 0.0:.{digits}g}"
 
 
-def from_to(first: float, second: float, kind: str = "number") -> str:
+def from_to(first: float, second: float, *, kind: str = "number") -> str:
     """Two measured values."""
     digits = next((d for d in range(3, 13) if shown(first, kind, d) != shown(second, kind, d)), 3)
     return f"{shown(first, kind, digits)} to {shown(second, kind, digits)}"
@@ -49,16 +49,17 @@ def percents(shares: Sequence[float] | Array) -> str:
             break
     return f"{first}% to {second}%"
 
-# %% ../../nbs/35_descriptions.ipynb #236358ed
+# %% ../../nbs/35_descriptions.ipynb #ae6d9e02
 class _NumberWriter:
     """Describes measured columns. `values` are the two samples' rows in memory, and `complete` says if that is all."""
 
     def __init__(self, encoder: TableEncoder, items: Items, values: Sequence[Array], complete: bool) -> None:
         self.encoder, self.values, self.complete = encoder, values, complete
-        self.parts, self.shares = items.facts["parts"], items.facts["shares"]
+        self.parts, self.spike_shares = items.facts["parts"], items.facts["shares"][:, :, -1]
+        self.shares = fold_spikes(items.facts["shares"], encoder.scales.spike_cells)
         self.ranked, self.present = encoder.scales.ranked.numpy(), encoder.scales.present.numpy()[:, 0]
-        self.cells = encoder.scales.apply(self.ranked.T)[0].codes
-        self.runs = cell_ranges(encoder.scales.cells)
+        self.cells = encoder.scales.cells_of(encoder.scales.ranked).T.numpy()
+        self.runs = cell_ranges(encoder.scales.cells)[0]
 
     def quantile(self, j: int, level: float) -> list[float]:
         if self.complete:
@@ -70,7 +71,7 @@ class _NumberWriter:
         return [float(self.ranked[j, min(int(np.interp(level, side, ends)), ends[-1] - 1)]) for side in sides]
 
     def share(self, j: int, kind: str) -> str:
-        first, last = self.runs[self.parts[j, len(SMOOTH) :].argmax()]
+        first, last = self.runs[self.parts[j, len(WAYS) :].argmax()]
         cells, pooled = self.cells[: self.present[j], j], self.ranked[j, : self.present[j]]
         inside = pooled[(first <= cells) & (cells <= last)]
         if not len(inside):
@@ -80,7 +81,7 @@ class _NumberWriter:
         elif inside[-1] == pooled[-1] or inside[0] == pooled[0]:
             where = f"from {shown(inside[0], kind)} up" if inside[0] > pooled[0] else f"up to {shown(inside[-1], kind)}"
         else:
-            where = f"from {from_to(inside[0], inside[-1], kind)}"
+            where = f"from {from_to(inside[0], inside[-1], kind=kind)}"
         present = self.shares[:, j, 1:].sum(axis=1)
         return f"share {where}: {percents(self.shares[:, j, first : last + 1].sum(axis=1) / present)}"
 
@@ -92,23 +93,27 @@ class _NumberWriter:
             return missing
         if np.count_nonzero(self.shares[:, j].any(axis=0)) == 1:
             return "no change"
-        by_way = dict(zip(SMOOTH, parts, strict=False))
-        best_range = parts[len(SMOOTH) :].max()
+        by_way = dict(zip(WAYS, parts, strict=False))
+        best_range, spike = parts[len(WAYS) :].max(), float(self.encoder.scales.spikes[j])
         moved, widened = max(by_way["location"], by_way["rank"]), by_way["spread"]
         medians, text = self.quantile(j, 0.5), None
-        if moved >= max(widened, 0.7 * best_range) and medians[0] != medians[1]:
-            text = f"median {about}{from_to(*medians, kind)}"
+        if by_way["spike"] > max(0, moved, widened, best_range):
+            text = f"share equal to {shown(spike, kind)}: {percents(self.spike_shares[:, j] / (1 - gaps))}"
+        elif moved >= max(widened, 0.7 * best_range) and medians[0] != medians[1]:
+            text = f"median {about}{from_to(*medians, kind=kind)}"
         elif widened >= max(moved, best_range):
             widths = [high - low for low, high in zip(self.quantile(j, 0.1), self.quantile(j, 0.9), strict=True)]
             if widths[0] != widths[1] and np.isfinite(widths).all():
-                text = f"spread of the middle 80% {about}{from_to(*widths, 'duration' if kind == 'date' else kind)}"
+                text = (
+                    f"spread of the middle 80% {about}{from_to(*widths, kind='duration' if kind == 'date' else kind)}"
+                )
         text = ("length in words: " if kind == "text" else "") + (text or self.share(j, kind))
-        strengths = by_way["missing"], max(moved, widened, best_range)
-        if gaps[0] == gaps[1] or strengths[0] < min(0, strengths[1]):
+        strengths = by_way.pop("missing"), max(*by_way.values(), best_range)
+        if gaps[0] == gaps[1] or strengths[0] < min(1, strengths[1]):
             return text
         return missing if strengths[1] < 1 else f"{missing}; {text}"
 
-# %% ../../nbs/35_descriptions.ipynb #0cf639fe
+# %% ../../nbs/35_descriptions.ipynb #7ea8a950
 def _describe_categories(encoder: TableEncoder, items: Items) -> Iterator[str]:
     start = 0
     for levels in encoder.levels:
@@ -134,6 +139,7 @@ def _describe(view: str, encoder: Any, items: Items, rows: Sequence[Any], comple
         sides = items.facts["means"].T
         return [f"{'more' if y > x else 'less'} common in y" if x != y else "no change" for x, y in sides]
     means = items.facts["means"].reshape(2, encoder.small_shape[0], -1) * encoder.scale + encoder.centre
+    means = means.round(4 - int(np.log10(encoder.scale)))  # float32 rounding, which would show in a black pixel
     channels = np.abs(means[0] - means[1]).argmax(axis=0)
     prefix = "channel {} " if means.shape[1] > 1 else ""
     return [f"{prefix.format(c)}mean {from_to(*means[:, c, j])}" for j, c in enumerate(channels)]

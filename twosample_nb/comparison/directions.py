@@ -5,18 +5,18 @@
 # %% auto #0
 __all__ = ['MOST_AXES', 'directions', 'texture_directions', 'textures']
 
-# %% ../../nbs/32c_directions.ipynb #afe0b34d
+# %% ../../nbs/32c_directions.ipynb #7b55cae9
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from .components import Component, Verdict, any_of
+from .components import RHO, Component, Verdict, any_of
 from .units import Units
 from .views import Views, principal_axes
 
-# %% ../../nbs/32c_directions.ipynb #897bea42
+# %% ../../nbs/32c_directions.ipynb #fee6250c
 MOST_AXES = 128
 
 
@@ -39,10 +39,11 @@ def _directions(view: str, prefix: str, pilot: Views, rng: np.random.Generator) 
     def judge(sums: Any, units: Units) -> Verdict:
         means, spreads, radius = units.z(sums).split([count, count, 1])
         prior = log_prior.to(means)
-        one = torch.cat([0.45 * means.square() + prior, 0.45 * spreads.square() + (prior + prior.flip(0)) / 2])
+        either_end = torch.logaddexp(prior, prior.flip(0))
         statistics = {
             "whitened mean": trust.to(means) @ means.square(),
-            "an axis": torch.logsumexp(one, dim=0),
+            "mean on an axis": torch.logsumexp(RHO / 2 * means.square() + prior, dim=0),
+            "spread on an axis": torch.logsumexp(RHO / 2 * spreads.square() + either_end, dim=0),
             "radius": radius[0].abs(),
         }
         return Verdict({prefix + name: values for name, values in statistics.items()})

@@ -25,7 +25,7 @@ from ..core.options import Array
 from ..core.permutations import fuse, snap_ties
 from ..core.sources import Source, Sums, rows_of
 
-# %% ../../nbs/33_evidence.ipynb #ccba767b
+# %% ../../nbs/33_evidence.ipynb #e322af1c
 Recipe = Callable[[Views, np.random.Generator], Component | None]
 
 COMPONENTS: list[tuple[str, Recipe]] = [
@@ -34,13 +34,21 @@ COMPONENTS: list[tuple[str, Recipe]] = [
     ("terms", columns.terms),
     ("pixels", columns.pixels),
     ("scores", dependence.pairs),
+    ("scores", dependence.curves),
     ("scores", dependence.cells),
     ("points", directions.directions),
     ("texture", directions.texture_directions),
     ("texture", directions.textures),
     ("points", neighbourhoods.witness_scan),
+    ("points", neighbourhoods.isolation),
 ]
-WEIGHTS = {"a column": 5.0}
+WEIGHTS = {
+    **dict.fromkeys(["a column", "a window", "texture: whitened mean"], 4.0),
+    **dict.fromkeys(["several columns", "whitened mean", "a texture", "all terms"], 2.5),
+    **dict.fromkeys(["a pair", "a curve", "spread on an axis", "a neighbourhood", "small bumps"], 1.5),
+    **dict.fromkeys(["common spread", "all means", "all spreads", "all pairs", "a cell", "large bumps"], 0.5),
+    **dict.fromkeys(["mean on an axis", "texture: mean on an axis", "texture: spread on an axis", "middle MMD"], 0.5),
+}
 COLUMN_VIEWS = ("numbers", "categories", "terms", "pixels")
 
 
@@ -95,7 +103,7 @@ def _fused(verdicts: Iterable[Verdict], units: Units) -> Evidence:
     fused = fuse(values, [WEIGHTS.get(name, 1.0) for name in statistics])
     return Evidence(units, dict(zip(statistics, values, strict=True)), fused, items)
 
-# %% ../../nbs/33_evidence.ipynb #b8201945
+# %% ../../nbs/33_evidence.ipynb #9361066e
 def quadratic_evidence(
     views: Views, is_x: Array, n_resamples: int, device: torch.device, rng: np.random.Generator
 ) -> Evidence:
@@ -105,21 +113,34 @@ def quadratic_evidence(
     return _fused([*verdicts, Verdict(neighbourhoods.exact_mmd(views["points"], units))], units)
 
 
+def _feature_sums(features: Callable[[Views], Any], views: Views, unit: Array, n_units: int, step: int = 512) -> Array:
+    """Dense features are made for a few rows at a time, so that they stay in the processor's cache."""
+    total = None
+    for start in range(0, len(unit), step):
+        rows = slice(start, start + step)
+        block = features({name: view[rows] for name, view in views.items()})
+        if not isinstance(block, Tensor):
+            return sum_by_unit(features(views), unit, n_units)
+        total = block.new_zeros((n_units, block.shape[1])) if total is None else total
+        total.index_add_(0, torch.from_numpy(unit[rows]), block.contiguous())
+    return np.asarray(total, dtype=np.float64)
+
+
 @dataclass(frozen=True)
 class Reducer:
     """A chunk of rows to each component's sums per unit. It holds no data, so it can travel to workers."""
 
     encode: Callable[[Any], Views]
-    components: Sequence[Component]
+    features: Sequence[Callable[[Views], Any]]
 
     def __call__(self, chunk: Any, unit: Array, n_units: int) -> Sums:
-        totals: list[Any] = [np.zeros((n_units, 1))] * len(self.components)
-        step = max(16, min(8192, 2_000_000 // max(1, int(np.prod(chunk.shape[1:])))))
+        totals: list[Any] = [np.zeros((n_units, 1))] * len(self.features)
+        step = max(16, min(16384, 2_000_000 // max(1, int(np.prod(chunk.shape[1:])))))
         for start in range(0, len(chunk), step):
             rows = slice(start, start + step)
             views = self.encode(rows_of(chunk, rows))
-            for k, component in enumerate(self.components):
-                totals[k] = totals[k] + sum_by_unit(component.features(views), unit[rows], n_units)
+            for k, features in enumerate(self.features):
+                totals[k] = totals[k] + _feature_sums(features, views, unit[rows], n_units)
         return tuple(totals)
 
 
@@ -138,7 +159,8 @@ def linear_evidence(
     rng: np.random.Generator,
 ) -> Evidence:
     """The evidence from one pass over both sources. `groups` numbers the group of each row."""
-    reducer = Reducer(encode, [*fit_components(pilot, rng), neighbourhoods.landmark_mmd(pilot, rng)])
+    components = [*fit_components(pilot, rng), neighbourhoods.landmark_mmd(pilot, rng)]
+    reducer = Reducer(encode, [component.features for component in components])
     if groups is None:
         binned = bin_sums(*sources, reducer, n_resamples, rng)
         strata = np.zeros(len(binned.counts), dtype=int)
@@ -148,4 +170,4 @@ def linear_evidence(
         *members, units = group_units(*groups, n_resamples, rng, device)
         sides = [_sum_groups(s, reducer, unit, len(units.counts)) for s, unit in zip(sources, members, strict=True)]
         sums = tuple(of_x + of_y for of_x, of_y in zip(*sides, strict=True))
-    return _fused((_judge(each, total, units) for each, total in zip(reducer.components, sums, strict=True)), units)
+    return _fused((_judge(each, total, units) for each, total in zip(components, sums, strict=True)), units)

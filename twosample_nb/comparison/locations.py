@@ -23,7 +23,7 @@ from .views import Views
 from ..core.kernels import squared_distances
 from ..core.options import Array
 
-# %% ../../nbs/37_locations.ipynb #58345f2e
+# %% ../../nbs/37_locations.ipynb #2307c529
 @dataclass(frozen=True)
 class Spot:
     """A place: whether x has the excess there, its |z| and p-value, and each row's weight under the bump."""
@@ -67,21 +67,24 @@ def find_spots(points: Tensor, is_x: Array, groups: Array | None, rng: np.random
     rivals, open_strength = z.abs().amax(dim=0), z[:, 0].abs()
     shapes = torch.nn.functional.normalize(heights - heights.mean(dim=0), dim=0)
     spots: list[Spot] = []
-    while len(spots) < 5 and open_strength.max() > 0.01:
+    taken: list[Tensor] = []
+    for _ in range(10):
         best = int(open_strength.argmax())
         strength, more_x = float(open_strength[best]), bool(z[best, 0] > 0)
         pvalue = int((rivals >= strength - 1e-4).sum()) / len(rivals)
-        if len(spots) >= 3 and pvalue > 0.05:
+        if strength < 0.01 or len(spots) >= (5 if pvalue <= 0.05 else 3):
             break
         refined = refine(
             points, torch.from_numpy(is_x == more_x), heights[:, best], float(bumps.widths.flatten()[best])
         )
-        spots.append(Spot(more_x, strength, pvalue, refined.double().numpy()))
-        for shape in (shapes[:, best], torch.nn.functional.normalize(refined - refined.mean(), dim=0)):
-            open_strength[shape @ shapes > 0.3] = 0
+        shape = torch.nn.functional.normalize(refined - refined.mean(), dim=0)
+        if all(shape @ other < 0.3 for other in taken):
+            spots.append(Spot(more_x, strength, pvalue, refined.double().numpy()))
+            taken.append(shape)
+        open_strength[(torch.stack([shapes[:, best], shape]) @ shapes > 0.3).any(dim=0)] = open_strength[best] = 0
     return sorted(spots, key=lambda spot: -spot.strength)
 
-# %% ../../nbs/37_locations.ipynb #06dabff7
+# %% ../../nbs/37_locations.ipynb #2d7196bb
 def _typical_row(encoder: TableEncoder, rows: pd.DataFrame, weights: Array) -> list[Any]:
     row = list(rows.iloc[[int(weights.argmax())]].astype(object).iloc[0])
     values = encoder.floats(rows)
@@ -110,11 +113,13 @@ def location_table(
     encoder: TableEncoder | ImageEncoder, spots: list[Spot], rows: Any, views: Views, is_x: Array, numbers: Array
 ) -> pd.DataFrame:
     """One row for each of the `spots` among `rows`, whose positions in their own samples are `numbers`."""
-    records, points = [], []
+    records, points, coordinates = [], [], views["points"].numpy()
     for spot in spots:
         heavier = is_x == spot.more_x
         weights, others = (w / w.sum() for w in ((spot.weights + 1e-12) * side for side in (heavier, ~heavier)))
-        nearest = np.argsort(-weights, kind="stable")[: min(3, heavier.sum())]
+        distances = np.square(coordinates - weights @ coordinates).sum(axis=1)
+        is_under = heavier & (weights >= min(0.3 * weights.max(), np.sort(weights)[-min(3, len(weights))]))
+        nearest = np.argsort(np.where(is_under, distances, np.inf), kind="stable")[: min(3, is_under.sum())]
         record: dict[str, Any] = {"direction": f"more {'x' if spot.more_x else 'y'}", "strength": spot.strength}
         record |= {"pvalue": spot.pvalue, "nearest": numbers[nearest].tolist()}
         if isinstance(encoder, ImageEncoder):

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['LANDMARKS', 'REFERENCE_ROWS', 'MMD_NAMES', 'Bumps', 'fit_bumps', 'bandwidths', 'exact_mmd', 'landmark_mmd',
-           'witness_scan']
+           'witness_scan', 'isolation']
 
-# %% ../../nbs/32d_neighbourhoods.ipynb #c7c70eec
+# %% ../../nbs/32d_neighbourhoods.ipynb #99a803f9
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,14 +16,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .components import Component, Verdict, any_of
+from .components import RHO, Component, Verdict
 from .units import Units
 from .views import Views
 from ..core.engine import kernel_sums
 from ..core.kernels import FittedKernel, decay, squared_distances
 from ..methods.nystrom import whitener
 
-# %% ../../nbs/32d_neighbourhoods.ipynb #6934139a
+# %% ../../nbs/32d_neighbourhoods.ipynb #d3d5dd7a
 LANDMARKS = 384
 REFERENCE_ROWS = 2000  # among which neighbours are counted
 
@@ -47,9 +47,9 @@ def fit_bumps(points: Tensor, sizes: list[int], landmarks: int = LANDMARKS) -> B
     squares = squared_distances(points[:landmarks], points).sort(dim=1).values
     floor = 1e-3 * squares.mean() + 1e-6
     widths = squares[:, [min(size, len(points) - 1) for size in sizes]].T - squares[:, 1]
-    return Bumps(points[:landmarks], squares[:, 1], widths.clamp(min=floor))
+    return Bumps(points[:landmarks].clone(), squares[:, 1].clone(), widths.clamp(min=floor).contiguous())
 
-# %% ../../nbs/32d_neighbourhoods.ipynb #50ed7cd9
+# %% ../../nbs/32d_neighbourhoods.ipynb #0e01fab4
 def bandwidths(points: Tensor, count: int = 3) -> list[float]:
     """Squared bandwidths, narrow to wide, from shuffled pooled points."""
     squares = squared_distances(points[:LANDMARKS], points[:REFERENCE_ROWS])
@@ -57,7 +57,7 @@ def bandwidths(points: Tensor, count: int = 3) -> list[float]:
     if squares.isnan().all():
         return [1.0] * count
     wide, narrow = float(squares.nanmedian()), float(squares.nan_to_num(math.inf).min(dim=1).values.median())
-    return [float(each) for each in np.geomspace(min(narrow, wide) / 3, wide / 2, count)]
+    return [float(each) for each in np.geomspace(min(narrow, wide) / 7, wide / 2, count)]
 
 
 MMD_NAMES = ("narrow MMD", "middle MMD", "wide MMD")
@@ -79,16 +79,17 @@ def exact_mmd(points: Tensor, units: Units) -> dict[str, Tensor]:
 
 def landmark_mmd(pilot: Views, rng: np.random.Generator) -> Component:
     """The squared MMD at each bandwidth, through landmarks."""
-    landmarks, widths = pilot["points"][:LANDMARKS], bandwidths(pilot["points"])
+    landmarks, widths = pilot["points"][:LANDMARKS].clone(), bandwidths(pilot["points"])
     maps = [whitener(decay(squared_distances(landmarks, landmarks), 0.5 / width)) for width in widths]
 
     def features(views: Views) -> Tensor:
-        squares = squared_distances(views["points"], landmarks)
-        return torch.cat([decay(squares, 0.5 / width) for width in widths], dim=1)
+        return decay(
+            squared_distances(views["points"], landmarks)[:, None] / torch.tensor(widths)[:, None], 0.5
+        ).flatten(1)
 
     def judge(sums: Any, units: Units) -> Verdict:
         statistics = {}
-        for name, part, to_features in zip(MMD_NAMES, units.centre(sums)[0].chunk(3, dim=1), maps, strict=True):
+        for name, part, to_features in zip(MMD_NAMES, units.centre(sums)[0].chunk(len(maps), dim=1), maps, strict=True):
             whitened = part @ to_features.to(part)
             statistics[name] = (whitened.T @ units.indicator).square().sum(dim=0) / (whitened.square().sum() + 1e-9)
         return Verdict(statistics)
@@ -97,27 +98,29 @@ def landmark_mmd(pilot: Views, rng: np.random.Generator) -> Component:
 
 
 def witness_scan(pilot: Views, rng: np.random.Generator) -> Component:
-    """The mass under small and large bumps, and how isolated the rows are."""
+    """The mass under small and large bumps."""
     points = pilot["points"][:REFERENCE_ROWS]
     bumps = fit_bumps(points, [6, max(24, len(points) // 20)])
-    typical = bumps.nearest.median() + 1e-3 * bumps.widths.mean()
-
-    def features(views: Views) -> Tensor:
-        squares = squared_distances(views["points"], bumps.landmarks)
-        heights = bumps.heights(squares)
-        isolation = torch.maximum(squares, bumps.nearest).amin(dim=1, keepdim=True).add(0.1 * typical).log()
-        return torch.cat([heights, isolation], dim=1)
+    reach = (bumps.nearest + bumps.widths[0]).log()
+    tightness = ((reach.median() - reach) / (reach.std() + 1e-3)).clamp(max=4)
+    log_prior = torch.cat([2 * tightness, torch.zeros_like(tightness)])
 
     def judge(sums: Any, units: Units) -> Verdict:
         z = units.z(sums, rare=True)
-        small, large = z[:-1].square().chunk(2)
-        return Verdict(
-            {
-                "a neighbourhood": any_of(z[:-1]),
-                "small bumps": small.sum(0),
-                "large bumps": large.sum(0),
-                "isolation": z[-1].abs(),
-            }
-        )
+        small, large = z.square().chunk(2)
+        best = torch.logsumexp(RHO / 2 * z.square() + log_prior.to(z)[:, None], dim=0)
+        return Verdict({"a neighbourhood": best, "small bumps": small.sum(dim=0), "large bumps": large.sum(dim=0)})
 
-    return Component(features, judge)
+    return Component(lambda views: bumps.heights(squared_distances(views["points"], bumps.landmarks)), judge)
+
+
+def isolation(pilot: Views, rng: np.random.Generator) -> Component:
+    """The log distance from each row to the nearest landmark other than itself."""
+    bumps = fit_bumps(pilot["points"][:REFERENCE_ROWS], [6])
+    floor = 0.1 * bumps.nearest.median() + 1e-4 * bumps.widths.mean()
+
+    def features(views: Views) -> Tensor:
+        squares = squared_distances(views["points"], bumps.landmarks).clamp_(min=bumps.nearest)
+        return squares.amin(dim=1, keepdim=True).add(floor).log()
+
+    return Component(features, lambda sums, units: Verdict({"isolation": units.z(sums)[0].abs()}))

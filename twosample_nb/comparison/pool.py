@@ -127,7 +127,7 @@ def group_notes(groups: tuple[Array, Array]) -> list[str]:
         )
     return notes
 
-# %% ../../nbs/34_pool.ipynb #1edcad2b
+# %% ../../nbs/34_pool.ipynb #b659e9a2
 EMBED_BATCH = 64
 
 
@@ -166,13 +166,17 @@ def sources_of(x: Any, y: Any, embed: Any) -> tuple[Source, Source]:
 
 
 def embedded(
-    sources: tuple[Source, Source], select: Callable[[Any], Any], embed: Any, like: type, rng: np.random.Generator
+    sources: tuple[Source, Source], columns: Select | None, embed: Any, like: type, rng: np.random.Generator
 ) -> tuple[Source, Source]:
-    """Both samples as vectors. `embed` gets batches of the type `like`."""
+    """Both samples as vectors. `embed` gets these `columns` of the rows, in batches of the type `like`."""
     if not callable(embed):
         raise InputError(f"embed must be a function from a batch of rows to vectors; got {embed!r}.")
-    x, y = sources
-    parts = []
+    (x, y), parts = sources, []
+    select: Callable[[Any], Any] = np.asarray  # whole rows keep their shape
+    if columns and any(isinstance(source.head, pd.DataFrame) for source in sources):
+        select = columns.frame
+    elif columns and len(columns.columns) < len(columns.of_arrays):
+        select = columns
     if isinstance(x, MemorySource) and isinstance(y, MemorySource):
         order = rng.permutation(len(x) + len(y))
         for start in progress(range(0, len(order), EMBED_BATCH), "Embedding"):

@@ -61,7 +61,7 @@ class Workings:
         spots = find_spots(views["points"], is_x, None if self.groups is None else self.groups[order], rng)
         return spots, location_table(self.encoder, spots, rows, views, is_x, self.numbers[order])
 
-# %% ../../nbs/38_comparison.ipynb #27b828f3
+# %% ../../nbs/38_comparison.ipynb #53008e8f
 def size_in_words(effect: Effect, detected: bool) -> str:
     """A sentence on the size of a difference."""
     figures = f"AUC {effect.auc:.3f}, 95% interval {effect.low:.3f} to {effect.high:.3f}; 0.5 is a guess, 1 is certain"
@@ -70,16 +70,20 @@ def size_in_words(effect: Effect, detected: bool) -> str:
     if effect.high < 0.56 and effect.high - effect.low < 0.08:
         size = "detectable but tiny"
     elif effect.low <= 0.5:
-        size = "of uncertain size, since a classifier trained on half the rows did not clearly beat a guess"
+        size = "of uncertain size: a classifier on held-out rows needs more of them"
     else:
         size = "large" if effect.auc >= 0.71 else "moderate" if effect.auc >= 0.64 else "small"
     return f"The difference is {size} ({figures})."
 
-# %% ../../nbs/38_comparison.ipynb #33882c70
+# %% ../../nbs/38_comparison.ipynb #84ec136d
 HINTS = {
     "common shift": "the columns moved a little in the same direction",
     "common spread": "the columns' spreads changed a little in the same direction",
     "all means": "many columns moved a little",
+    "all spreads": "many columns' spreads changed a little",
+    "a curve": "one column's shape or spread depends differently on another",
+    "spread on an axis": "a combination of the columns varies more in one sample",
+    "small bumps": "the samples differ in their fine structure",
     "several columns": "several columns changed a little",
     "all terms": "many words changed a little in frequency",
     "all pairs": "many correlations changed a little",
@@ -149,12 +153,12 @@ class Comparison(Result):
         if self.kind == "table":
             values = (shown(row[name]) if isinstance(row[name], float) else row[name] for name in row.iloc[-1])
             parts = [
-                f"{_name(name)} {'missing' if pd.isna(row[name]) else str(value)[:40]}"
+                f"{_name(name)} = {'missing' if pd.isna(row[name]) else str(value)[:40]}"
                 for name, value in zip(row.iloc[-1], values, strict=True)
             ]
             where = f"around {', '.join(parts)}"
         elif self.kind == "text":
-            where = f"with the words {', '.join(row['words'][:5])}"
+            where = f"with the words {', '.join(row['words'][:5])}" if row["words"] else "of one length or style"
         else:
             where = f"like its images {', '.join(map(str, row['nearest']))}"
         return f"{'x' if spot.more_x else 'y'} has more rows {where}"
@@ -175,7 +179,9 @@ class Comparison(Result):
         strongest = min(statistics, key=lambda name: np.mean(statistics[name] >= statistics[name][0]))
         textures = [values for name, values in statistics.items() if "texture" in name]
         if any(np.mean(values >= values[0]) <= self.alpha / 5 for values in textures):
-            lines.append("the texture differs, as with blur, noise, contrast or another source of images")
+            lines.append(
+                "texture or layout differs, as with blur, noise, contrast, a shift or another source of images"
+            )
         return lines or [
             f"nothing stands out alone; {HINTS.get(strongest, 'the evidence lies in the rows as a whole')}"
         ]

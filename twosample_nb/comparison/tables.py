@@ -42,7 +42,7 @@ def level_codes(values: pd.Series, levels: dict[str, int]) -> Array:
     positions, labels = as_labels(values)
     return np.array([*(levels.get(label, RARE) for label in labels), 0], dtype=np.int16)[positions]
 
-# %% ../../nbs/30d_tables.ipynb #cabb2ac6
+# %% ../../nbs/30d_tables.ipynb #89972732
 MOST_INDICATORS = 12  # for each column
 MOST_COORDINATES = 256
 
@@ -174,7 +174,7 @@ class TableEncoder:
                 if len(strays) or any(isinstance(value, str) for value in column):
                     lost = f"; other values, such as {listed(strays, 3)}, count as missing" if len(strays) else ""
                     notes.append(f"Column {self.columns[j]!r} was read as {self.types[j]}s{lost}.")
-        for j in self.categorical:
+        for j in self.categorical.tolist():
             if families := look_alikes(dict.fromkeys(as_labels(pooled.iloc[:, j])[1])):
                 shown = "; ".join(listed(family) for family in families[:3])
                 notes.append(f"Column {self.columns[j]!r} has labels that look alike but count as different: {shown}.")

@@ -23,7 +23,7 @@ from ..core.kernels import CPU
 from ..core.options import Array
 from ..core.permutations import labellings
 
-# %% ../../nbs/31_units.ipynb #f71eb15a
+# %% ../../nbs/31_units.ipynb #fb27fa0c
 @dataclass(frozen=True)
 class Units:
     """Rows per unit, each unit's stratum, and labellings (units, labellings) with the observed one first."""
@@ -41,7 +41,7 @@ class Units:
     def movable(self) -> Array:
         """Which units can change their label, or all if none can."""
         moves = self.labels.any(axis=1) & ~self.labels.all(axis=1)
-        return moves | ~moves.any()
+        return np.asarray(moves | ~moves.any())
 
     @cached_property
     def indicator(self) -> Tensor:
@@ -106,10 +106,11 @@ def row_units(is_x: Array, n_resamples: int, rng: np.random.Generator, device: t
 def sum_by_unit(features: Any, unit: Array, n_units: int) -> Any:
     """The sums (units, features) of a tensor, a sparse matrix or the indicators of `Codes`."""
     if isinstance(features, Codes):
-        starts = features.starts
-        if n_units * starts[-1] <= 16 * features.codes.size:
-            places = features.codes + starts[:-1] + (unit * starts[-1])[:, None]
-            return np.bincount(places.ravel("K"), minlength=n_units * starts[-1]).reshape(n_units, -1).astype(float)
+        if len(unit) >= 1000:
+            places = {size: unit * size for size in set(features.sizes)}
+            columns = zip(features.codes.T, features.sizes, strict=True)
+            counts = (np.bincount(places[size] + codes, minlength=n_units * size) for codes, size in columns)
+            return np.hstack([each.reshape(n_units, -1) for each in counts], dtype=np.float64)
         features = features.one_hot()
     if sparse.issparse(features):
         members = sparse.csr_array((np.ones(len(unit)), (unit, np.arange(len(unit)))), (n_units, len(unit)))
@@ -117,7 +118,7 @@ def sum_by_unit(features: Any, unit: Array, n_units: int) -> Any:
     sums = features.new_zeros((n_units, features.shape[1]))
     return sums.index_add_(0, torch.from_numpy(unit).to(sums.device), features.contiguous()).double().cpu().numpy()
 
-# %% ../../nbs/31_units.ipynb #1cf44de6
+# %% ../../nbs/31_units.ipynb #158f10ed
 def group_units(
     x_groups: Array, y_groups: Array, n_resamples: int, rng: np.random.Generator, device: torch.device = CPU
 ) -> tuple[Array, Array, Units]:
@@ -127,7 +128,8 @@ def group_units(
     alone = [np.flatnonzero(present[0] & ~present[1]), np.flatnonzero(present[1] & ~present[0])]
     pairs = min(len(shared), 2 * BINS_OF_SMALLER_SAMPLE)
     pair_of = rng.permutation(len(shared)) % max(1, pairs)
-    unit_of, strata = np.zeros((2, len(present[0])), dtype=np.int64), []
+    unit_of = np.zeros((2, len(present[0])), dtype=np.int64)
+    strata: list[Array] = []
     for side, groups in enumerate(alone):
         dealt = deal([len(groups)], max(1, min(map(len, alone)) // BINS_OF_SMALLER_SAMPLE), rng)
         bins, first = dealt.counts.shape[1], sum(map(len, strata))

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['Views', 'Encoder', 'Codes', 'Axes', 'principal_axes']
 
-# %% ../../nbs/30_views.ipynb #382a89cd
+# %% ../../nbs/30_views.ipynb #3e4b59af
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -17,7 +17,7 @@ from torch import Tensor
 
 from ..core.options import Array
 
-# %% ../../nbs/30_views.ipynb #833bfe37
+# %% ../../nbs/30_views.ipynb #75d1a4d3
 Views: TypeAlias = dict[str, Any]
 
 
@@ -37,6 +37,9 @@ class Codes:
 
     codes: Array
     sizes: Array
+
+    def __getitem__(self, rows: slice) -> "Codes":
+        return replace(self, codes=self.codes[rows])
 
     @property
     def starts(self) -> Array:

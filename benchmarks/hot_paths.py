@@ -1,0 +1,67 @@
+"""Each hot path as a share of this machine's float32 matrix-product rate, or of its memory rate.
+
+The work counted is what the formula needs: two operations per multiply-add in its matrix products, or one reading
+of the input. Exponentials, searches and the rest count as overhead.
+"""
+
+import cProfile
+import pstats
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from harness import figure, seconds, store
+
+import twosample_nb as ts
+from twosample_nb.methods.nystrom import LANDMARKS
+
+
+COMPARE_WORK = 4000**2 * (3 * 1000 + 50) + 2 * 4000 * 1000 * 7000  # three kernels, and about 7,000 features
+SCNTK_WORK = 1000**2 * (100 * 48 + 3 * 1000)  # 100 patches of 48 values for each pair of images, and three bandwidths
+
+
+def costliest(work: Callable[[], object]) -> str:
+    """The three functions with most time of their own, each with its share."""
+    profile = cProfile.Profile()
+    profile.runcall(work)
+    summary = pstats.Stats(profile).get_stats_profile()
+    ranked = sorted(summary.func_profiles.items(), key=lambda item: -item[1].tottime)[:3]
+    names = [name.split("'")[1] if "'" in name else name.strip("<>").split(".")[-1] for name, _ in ranked]
+    files = ["" if entry.file_name == "~" else Path(entry.file_name).stem + "." for _, entry in ranked]
+    shares = [entry.tottime / summary.total_tt for _, entry in ranked]
+    return ", ".join(f"{file}{name} {share:.0%}" for file, name, share in zip(files, names, shares, strict=True))
+
+
+def main() -> None:
+    rng = np.random.default_rng(0)
+    square, (x, y) = torch.rand(4000, 4000), rng.standard_normal((2, 300_000, 50))
+    images = rng.random((2, 500, 32, 32, 3))
+    rates = {
+        "product": 2 * 4000**3 / seconds(partial(torch.mm, square, square)),
+        "memory": x.nbytes / seconds(torch.from_numpy(x).sum, 5),
+    }
+    paths: list[tuple[str, Callable[[], object], float, str]] = [
+        ("exact mmd_test, 6,000 + 6,000 x 50", partial(ts.mmd_test, x[:6000], y[:6000]), 12_000**2 * 1050, "product"),
+        (
+            "linear mmd_test, 300,000 + 300,000 x 50",
+            partial(ts.mmd_test, x, y),
+            2 * 600_000 * 50 * LANDMARKS,
+            "product",
+        ),
+        ("quadratic compare, 2,000 + 2,000 x 50", partial(ts.compare, x[:2000], y[:2000]), COMPARE_WORK, "product"),
+        ("linear compare, 300,000 + 300,000 x 50", partial(ts.compare, x, y), 2 * x.nbytes, "memory"),
+        ("fixed me_test, 300,000 + 300,000 x 50", partial(ts.me_test, x, y, optimize="none"), 2 * x.nbytes, "memory"),
+        ("SCNTK mmd_test, 500 + 500 images", partial(ts.mmd_test, *images, kernel=ts.SCNTK()), SCNTK_WORK, "product"),
+    ]
+    figures = [
+        figure("matrix product", rates["product"] / 1e9, "GFLOP/s"),
+        figure("memory", rates["memory"] / 1e9, "GB/s"),
+    ]
+    figures += [figure(name, 100 * size / seconds(work, 2) / rates[of], f"% of {of}") for name, work, size, of in paths]
+    store("hot_paths", figures, profiles={name: costliest(work) for name, work, _, _ in paths})
+
+
+if __name__ == "__main__":
+    main()
