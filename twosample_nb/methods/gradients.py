@@ -17,7 +17,7 @@ from torch.nn import functional
 from ..core.options import InputError
 from .patches import Layer
 
-# %% ../../nbs/22b_gradients.ipynb #2eeaeff0
+# %% ../../nbs/22b_gradients.ipynb #6c0f2fa2
 MAX_WEIGHTS = 100_000_000
 Factors = list[tuple[Tensor, Tensor]]
 
@@ -37,6 +37,7 @@ class RandomNetwork:
         for layer in layers:
             self.sides.append(tuple(layer.outputs(side) for side in self.sides[-1]))
         positions = [math.prod(sides) for sides in self.sides[1:]]
+        shapes: list[tuple[int, ...]]
         shapes = [(width, width if i else centre.shape[1], layer.size, layer.size) for i, layer in enumerate(layers)]
         shapes.append((1, width * (1 if pooling else positions[-1])))
         self.n_features = sum(map(math.prod, shapes[1:]))

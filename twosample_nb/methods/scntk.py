@@ -26,7 +26,7 @@ from .gradients import RandomNetwork, gradient_products, gradients
 from .patches import Layer, covering_layers, median_patch_distance
 from .sntk import check_depth, relu_layer
 
-# %% ../../nbs/22_scntk.ipynb #4f93697c
+# %% ../../nbs/22_scntk.ipynb #c28c863f
 BLOCK_VALUES = 1_200_000  # patch distances held at once on a CPU: few enough to stay in its cache
 TILE_VALUES = 30_000_000  # patches or gradient factors held at once, for each side of a tile
 
@@ -38,7 +38,7 @@ class _Recursion:
         numbers = torch.arange(1, math.prod(shape) + 1, device=like.device).view(1, *shape)
         self.pixels = functional.pad(layers[0].patches(numbers)[0], (0, 2))  # (positions, values + 2); 0 is padding
         variances = [np.ones(layers[0].outputs(side)) for side in shape[1:]]  # a position's is the product of two
-        self.means = []
+        self.means: list[Callable[[Tensor], Tensor]] = []
         for layer in layers[1:]:
             boxes = [layer.box(len(v)) * v for v in variances]
             variances = [box.sum(axis=1) for box in boxes]
@@ -46,8 +46,10 @@ class _Recursion:
             mean = sparse.kron(down, across, format="csr")
             mean.eliminate_zeros()
             columns, starts = (torch.from_numpy(v).to(like.device, torch.int64) for v in (mean.indices, mean.indptr))
-            options = {"offsets": starts[:-1], "per_sample_weights": torch.from_numpy(mean.data).to(like)}
-            self.means.append(partial(functional.embedding_bag, columns, mode="sum", **options))  # mean @ maps
+            shares = torch.from_numpy(mean.data).to(like)
+            self.means.append(  # the sparse product mean @ maps
+                partial(functional.embedding_bag, columns, offsets=starts[:-1], mode="sum", per_sample_weights=shares)
+            )
         readout = np.outer(*variances).ravel()
         self.readout = torch.from_numpy(readout / len(readout)).to(like)
 
