@@ -206,7 +206,7 @@ def test_bad_input_gets_one_line(arguments, message):
 def test_report(method):
     Path("out.html").write_text("old")
     assert answer(f"a.csv b.csv --method {method} --report out.html")["reject"]
-    assert "differ" in Path("out.html").read_text(encoding="utf-8")
+    assert "b.csv" in Path("out.html").read_text(encoding="utf-8")
     assert sorted(os.listdir()) == ["a.csv", "b.csv", "out.html", "penguins.csv"]
 
 
@@ -217,6 +217,7 @@ def test_report(method):
         ("a.csv b.csv --report soft.html", "overwrite an input"),
         ("a.csv b.csv --report hard.html", "overwrite an input"),
         ("texts texts --report texts/0.txt", "overwrite an input"),
+        ("a.csv b.csv --report penguins.csv", "may hold data"),
         ("a.csv b.csv --report texts", "is a folder"),
         ("a.csv b.csv --report nowhere/out.html", "No such file"),
         ("a.csv b.csv --report a.csv/out.html", "Not a directory"),

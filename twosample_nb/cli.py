@@ -5,16 +5,16 @@
 # %% auto #0
 __all__ = ['main', 'compare']
 
-# %% ../nbs/50_cli.ipynb #a3be7236
+# %% ../nbs/50_cli.ipynb #934b6b17
 import importlib
 import io
 import json
 import math
 import os
 import sys
-import tempfile
 import traceback
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn
@@ -81,21 +81,24 @@ def _run_test(method: str, x: Any, y: Any, alpha: float, seed: int, options: dic
         options["kernel"] = _imported("methods.scntk.SCNTK")(channel_axis=options.pop("channel_axis", None))
     return _imported(_METHODS[method].function)(x, y, **options)
 
-# %% ../nbs/50_cli.ipynb #1dbcc8de
+# %% ../nbs/50_cli.ipynb #57b2c619
+class _Rehearsed(Exception):
+    """The report's file could be made."""
+
+
 def _check_report(report: str, inputs: Sequence[str]) -> None:
-    path = Path(os.path.realpath(report))
-    try:
-        if path.is_dir() or report.endswith(os.sep):
-            raise click.UsageError(f"--report {report!r} is a folder; name a file, such as report.html.")
-        for each in inputs if path.exists() else ():
-            inside = Path(os.path.realpath(each)) in path.parents and path.suffix.lower() not in (".html", ".htm")
-            if inside or (os.path.exists(each) and path.samefile(each)):
-                raise click.UsageError(f"--report {report} would overwrite an input; choose another path.")
-        if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
-            raise click.UsageError(f"Cannot write the report {report}: it is not a file that may be replaced.")
-        tempfile.TemporaryFile(dir=path.parent).close()
-    except OSError as error:
-        raise click.UsageError(f"Cannot write the report {report}: {error.strerror}.") from error
+    from twosample_nb.report.writing import write_whole
+
+    def stop() -> NoReturn:
+        raise _Rehearsed
+
+    path = Path(os.path.realpath(os.path.expanduser(report)))
+    for each in map(os.path.expanduser, inputs if os.path.exists(path) else ()):
+        inside = Path(os.path.realpath(each)) in path.parents and path.suffix.lower() not in (".html", ".htm")
+        if inside or (os.path.exists(each) and path.samefile(each)):
+            raise click.UsageError(f"--report {report} would overwrite an input; choose another path.")
+    with suppress(_Rehearsed):
+        write_whole(report, stop)  # the real writer's checks, stopped before it writes
 
 
 _MOST_LOADED_CELLS = 50_000_000
@@ -163,7 +166,7 @@ class _Program(click.Group):
 def main() -> None:
     """Do two samples differ, where, and by how much?"""
 
-# %% ../nbs/50_cli.ipynb #d14285a3
+# %% ../nbs/50_cli.ipynb #22d09ef9
 _PER_FILE = ("sep", "decimal", "dayfirst", "encoding", "header", "skip_rows", "sheet", "key")
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "none": "\n", "\\n": "\n"}
 _EPILOG = "\b\nMethods:\n" + "\n".join(f"  {name:21}{method.about}" for name, method in _METHODS.items())
@@ -287,9 +290,6 @@ def compare(
     else:
         _say(f"x: {printable(names[0])}\ny: {printable(names[1])}\n{result}")
     if report is not None:
-        try:
-            result.to_html(report)
-        except OSError as error:
-            raise click.UsageError(f"Cannot write the report {report}: {error.strerror}.") from error
+        result.to_html(report, names=names)
         click.echo(f"Wrote {printable(report)}", err=as_json)
     return int(fail_on_difference and result.reject)
