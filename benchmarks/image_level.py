@@ -47,7 +47,7 @@ def main() -> None:
         draw=draw,
         settings=[{"n": 24, "m": 16}],
         methods={name: partial(test, n_resamples=199) for name, test in TESTS.items()},
-        trials=200,
+        trials=lambda method, setting: 200 if method in ("MMD-D", "C2ST-L", "C2ST-S") else 1000,
     )
     print(runner.run(experiment, ROOT / "nbs" / "results" / "levels", fresh="--fresh" in sys.argv).to_string())
 
