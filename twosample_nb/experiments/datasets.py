@@ -115,7 +115,7 @@ def _reading(path: Path) -> Iterator[None]:
     except (OSError, EOFError, ValueError, TypeError, KeyError, zlib.error, zipfile.BadZipFile, tarfile.TarError) as e:
         raise InputError(f"{path} is damaged or in another format: {e}") from e
 
-# %% ../../nbs/61_datasets.ipynb #171a7a14
+# %% ../../nbs/61_datasets.ipynb #f77ad01c
 @dataclass(frozen=True, eq=False)
 class Images:
     """A set of images.
@@ -144,6 +144,12 @@ class Images:
     def take(self, rows: Array | slice) -> "Images":
         """The images at `rows`: positions, a mask or a slice."""
         return Images(self.images[rows], self.labels[rows], None if self.subjects is None else self.subjects[rows])
+
+    def sample(self, n: int, rng: np.random.Generator) -> "Images":
+        """`n` different images, in random order."""
+        if n > len(self.images):
+            raise InputError(f"{n:,} images are needed, and the set has {len(self.images):,}.")
+        return self.take(rng.choice(len(self.images), n, replace=False))
 
 
 def _read_npz(path: Path, keys: tuple[str, ...] = ("images", "labels")) -> Images:
