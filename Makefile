@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test export docs
+.PHONY: demo test export docs benchmarks
 
 .venv/installed: settings.ini setup.py pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -24,6 +24,12 @@ export: .venv/installed
 	$(BIN)/ruff format nbs
 	$(BIN)/nbdev-clean
 	$(BIN)/nbdev-export
+
+# Linux only, on a quiet machine. Writes nbs/results/benchmarks and redraws the performance page from it.
+benchmarks: .venv/installed
+	for name in engine me scntk compare compress hot_paths out_of_core; do $(BIN)/python benchmarks/$$name.py || exit 1; done
+	$(BIN)/nbdev-test --save nbs/performance.ipynb
+	$(BIN)/nbdev-clean
 
 docs: export
 	@command -v quarto >/dev/null || { echo "make docs needs Quarto on PATH: see https://quarto.org"; exit 1; }

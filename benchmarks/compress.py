@@ -8,7 +8,7 @@ from typing import Any
 
 from harness import figure, peer_python, run_python, store
 
-TRIALS = 40
+TRIALS = 30
 LOOP = """
 import json, time, numpy as np
 times, rejections = [], 0

@@ -17,7 +17,6 @@ from harness import figure, seconds, store
 import twosample_nb as ts
 from twosample_nb.methods.nystrom import LANDMARKS
 
-
 COMPARE_WORK = 4000**2 * (3 * 1000 + 50) + 2 * 4000 * 1000 * 7000  # three kernels, and about 7,000 features
 SCNTK_WORK = 1000**2 * (100 * 48 + 3 * 1000)  # 100 patches of 48 values for each pair of images, and three bandwidths
 

@@ -172,6 +172,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                           'twosample_nb/comparison/neighbourhoods.py'),
                                                         'twosample_nb.comparison.neighbourhoods.Bumps.heights': ( 'neighbourhoods.html#bumps.heights',
                                                                                                                   'twosample_nb/comparison/neighbourhoods.py'),
+                                                        'twosample_nb.comparison.neighbourhoods.Bumps.log_prior': ( 'neighbourhoods.html#bumps.log_prior',
+                                                                                                                    'twosample_nb/comparison/neighbourhoods.py'),
                                                         'twosample_nb.comparison.neighbourhoods.bandwidths': ( 'neighbourhoods.html#bandwidths',
                                                                                                                'twosample_nb/comparison/neighbourhoods.py'),
                                                         'twosample_nb.comparison.neighbourhoods.exact_mmd': ( 'neighbourhoods.html#exact_mmd',

@@ -6,19 +6,19 @@
 __all__ = ['MOST_PAIRS', 'MOST_PAIRED_COLUMNS', 'MOST_CURVED_COLUMNS', 'TREES', 'DEPTH', 'choose_pairs', 'pairs', 'curves',
            'cells']
 
-# %% ../../nbs/32b_dependence.ipynb #f11e0f26
+# %% ../../nbs/32b_dependence.ipynb #610acbda
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from .components import RHO, Component, Items, Verdict, any_of
+from .components import Component, Items, Verdict, any_of, weighed_by_pool
 from .units import Units
 from .views import Codes, Views
 from ..core.options import Array
 
-# %% ../../nbs/32b_dependence.ipynb #1801d5a9
+# %% ../../nbs/32b_dependence.ipynb #a26e901f
 MOST_PAIRS = 3000
 MOST_PAIRED_COLUMNS = 2000
 
@@ -64,17 +64,18 @@ def pairs(pilot: Views, rng: np.random.Generator) -> Component | None:
         of_x, of_y = correlations(in_x / n), correlations((total - in_x) / (size - n))
         facts = {"columns": places, "correlations": torch.stack([of_x[:, 0], of_y[:, 0]]).cpu().numpy()}
         z = of_x.sub_(of_y).mul_(n * (size - n) / size).div_(spread[:, None])
+        evidence = weighed_by_pool(z, r * size.sqrt())
         statistics = {
-            "a pair": any_of(z),
+            "a pair": torch.logsumexp(evidence, dim=0),
             "all pairs": z.square().sum(dim=0),
             "common correlation": z.sum(dim=0).abs(),
             "weaker dependence": (r @ z).abs(),
         }
-        return Verdict(statistics, {"pairs": Items(z.square_().mul_(RHO / 2), facts)})
+        return Verdict(statistics, {"pairs": Items(evidence, facts)})
 
     return Component(features, judge)
 
-# %% ../../nbs/32b_dependence.ipynb #1bf27c23
+# %% ../../nbs/32b_dependence.ipynb #bd09d483
 MOST_CURVED_COLUMNS = 24
 
 
@@ -91,7 +92,12 @@ def curves(pilot: Views, rng: np.random.Generator) -> Component | None:
         sizes = scores.abs() - mean_size
         return (sizes[:, :, None] * torch.cat([scores, sizes], dim=1)[:, None]).flatten(1)
 
-    return Component(features, lambda sums, units: Verdict({"a curve": any_of(units.z(sums[:, wanted]))}))
+    def judge(sums: Any, units: Units) -> Verdict:
+        sums = units.tensor(sums[:, wanted])
+        pooled_z = sums.sum(dim=0).float() / (units.centre(sums)[0].norm(dim=0) + 1e-6)
+        return Verdict({"a curve": torch.logsumexp(weighed_by_pool(units.z(sums), pooled_z), dim=0)})
+
+    return Component(features, judge)
 
 # %% ../../nbs/32b_dependence.ipynb #a00cd121
 TREES = 192

@@ -6,7 +6,7 @@
 __all__ = ['Recipe', 'COMPONENTS', 'WEIGHTS', 'COLUMN_VIEWS', 'fit_components', 'Evidence', 'column_evidence',
            'quadratic_evidence', 'Reducer', 'linear_evidence']
 
-# %% ../../nbs/33_evidence.ipynb #82c2efd8
+# %% ../../nbs/33_evidence.ipynb #db81d278
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +16,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from . import columns, dependence, directions, neighbourhoods
+from . import clusters, columns, dependence, directions, neighbourhoods
 from .components import Component, Items, Verdict, some_of
 from .units import Units, group_units, row_units, sum_by_unit
 from .views import Codes, Views
@@ -25,7 +25,7 @@ from ..core.options import Array
 from ..core.permutations import fuse, snap_ties
 from ..core.sources import Source, Sums, rows_of
 
-# %% ../../nbs/33_evidence.ipynb #e322af1c
+# %% ../../nbs/33_evidence.ipynb #2f3fe7d6
 Recipe = Callable[[Views, np.random.Generator], Component | None]
 
 COMPONENTS: list[tuple[str, Recipe]] = [
@@ -41,11 +41,12 @@ COMPONENTS: list[tuple[str, Recipe]] = [
     ("texture", directions.textures),
     ("points", neighbourhoods.witness_scan),
     ("points", neighbourhoods.isolation),
+    ("points", clusters.clusters),
 ]
 WEIGHTS = {
     **dict.fromkeys(["a column", "a window", "texture: whitened mean"], 4.0),
     **dict.fromkeys(["several columns", "whitened mean", "a texture", "all terms"], 2.5),
-    **dict.fromkeys(["a pair", "a curve", "spread on an axis", "a neighbourhood", "small bumps"], 1.5),
+    **dict.fromkeys(["a pair", "a curve", "spread on an axis", "a neighbourhood", "small bumps", "a cluster"], 1.5),
     **dict.fromkeys(["common spread", "all means", "all spreads", "all pairs", "a cell", "large bumps"], 0.5),
     **dict.fromkeys(["mean on an axis", "texture: mean on an axis", "texture: spread on an axis", "middle MMD"], 0.5),
 }
@@ -57,7 +58,7 @@ def fit_components(pilot: Views, rng: np.random.Generator) -> list[Component]:
     fitted = (recipe(pilot, rng) for view, recipe in COMPONENTS if view in pilot)
     return [component for component in fitted if component is not None]
 
-# %% ../../nbs/33_evidence.ipynb #6ffafd13
+# %% ../../nbs/33_evidence.ipynb #ee6a70fb
 @dataclass(frozen=True)
 class Evidence:
     """The units, each statistic and their fusion under every labelling, and the evidence on single items."""
@@ -72,7 +73,7 @@ def column_evidence(items: dict[str, Items]) -> Tensor:
     """The evidence (items, labellings) on all columns, terms and pixels, less the log of each one's prior odds."""
     parts = {view: items[view].evidence for view in COLUMN_VIEWS if view in items}
     if "terms" in parts:
-        parts["terms"] = parts["terms"] - float(np.log(max(1, len(parts["terms"]) / 5)))
+        parts["terms"] = parts["terms"] - float(np.log(max(1, len(parts["terms"]) / 50)))
     return torch.cat(list(parts.values()))
 
 

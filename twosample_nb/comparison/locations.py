@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Spot', 'refine', 'find_spots', 'location_table']
 
-# %% ../../nbs/37_locations.ipynb #cee0d9c2
+# %% ../../nbs/37_locations.ipynb #9337186a
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,7 @@ import torch
 from torch import Tensor
 
 from .column_types import MEASURED, from_float
+from .components import RHO
 from .neighbourhoods import fit_bumps
 from .pictures import ImageEncoder
 from .tables import TableEncoder
@@ -23,10 +24,10 @@ from .views import Views
 from ..core.kernels import squared_distances
 from ..core.options import Array
 
-# %% ../../nbs/37_locations.ipynb #2307c529
+# %% ../../nbs/37_locations.ipynb #0a24a01b
 @dataclass(frozen=True)
 class Spot:
-    """A place: whether x has the excess there, its |z| and p-value, and each row's weight under the bump."""
+    """A place: whether x has the excess there, its strength and p-value, and each row's weight under the bump."""
 
     more_x: bool
     strength: float
@@ -64,7 +65,9 @@ def find_spots(points: Tensor, is_x: Array, groups: Array | None, rng: np.random
         unit = np.empty(len(is_x), dtype=np.int64)
         unit[is_x], unit[~is_x], units = group_units(groups[is_x], groups[~is_x], 499, rng)
         z = units.z(sum_by_unit(heights, unit, len(units.counts)), rare=True)
-    rivals, open_strength = z.abs().amax(dim=0), z[:, 0].abs()
+    # |z|, raised for the bumps that the scan gives more prior weight.
+    merits = (z.square() + (2 / RHO) * bumps.log_prior.clamp(min=0)[:, None] * (z.abs() > 2)).sqrt()
+    rivals, open_strength = merits.amax(dim=0), merits[:, 0].clone()
     shapes = torch.nn.functional.normalize(heights - heights.mean(dim=0), dim=0)
     spots: list[Spot] = []
     taken: list[Tensor] = []

@@ -23,7 +23,7 @@ from ..core.engine import kernel_sums
 from ..core.kernels import FittedKernel, decay, squared_distances
 from ..methods.nystrom import whitener
 
-# %% ../../nbs/32d_neighbourhoods.ipynb #d3d5dd7a
+# %% ../../nbs/32d_neighbourhoods.ipynb #7f7068c4
 LANDMARKS = 384
 REFERENCE_ROWS = 2000  # among which neighbours are counted
 
@@ -35,6 +35,13 @@ class Bumps:
     landmarks: Tensor
     nearest: Tensor
     widths: Tensor
+
+    @property
+    def log_prior(self) -> Tensor:
+        """The prior weight of each bump: among the smallest, more for those that are tighter than most."""
+        reach = (self.nearest + self.widths[0]).log()
+        tightness = ((reach.median() - reach) / (reach.std() + 1e-3)).clamp(max=4)
+        return torch.cat([2 * tightness, torch.zeros(self.widths[1:].numel())])
 
     def heights(self, squares: Tensor) -> Tensor:
         """The bumps (rows, sizes * landmarks) at rows with these squared distances to the landmarks."""
@@ -49,7 +56,7 @@ def fit_bumps(points: Tensor, sizes: list[int], landmarks: int = LANDMARKS) -> B
     widths = squares[:, [min(size, len(points) - 1) for size in sizes]].T - squares[:, 1]
     return Bumps(points[:landmarks].clone(), squares[:, 1].clone(), widths.clamp(min=floor).contiguous())
 
-# %% ../../nbs/32d_neighbourhoods.ipynb #0e01fab4
+# %% ../../nbs/32d_neighbourhoods.ipynb #ba087c32
 def bandwidths(points: Tensor, count: int = 3) -> list[float]:
     """Squared bandwidths, narrow to wide, from shuffled pooled points."""
     squares = squared_distances(points[:LANDMARKS], points[:REFERENCE_ROWS])
@@ -101,14 +108,11 @@ def witness_scan(pilot: Views, rng: np.random.Generator) -> Component:
     """The mass under small and large bumps."""
     points = pilot["points"][:REFERENCE_ROWS]
     bumps = fit_bumps(points, [6, max(24, len(points) // 20)])
-    reach = (bumps.nearest + bumps.widths[0]).log()
-    tightness = ((reach.median() - reach) / (reach.std() + 1e-3)).clamp(max=4)
-    log_prior = torch.cat([2 * tightness, torch.zeros_like(tightness)])
 
     def judge(sums: Any, units: Units) -> Verdict:
         z = units.z(sums, rare=True)
         small, large = z.square().chunk(2)
-        best = torch.logsumexp(RHO / 2 * z.square() + log_prior.to(z)[:, None], dim=0)
+        best = torch.logsumexp(RHO / 2 * z.square() + bumps.log_prior.to(z)[:, None], dim=0)
         return Verdict({"a neighbourhood": best, "small bumps": small.sum(dim=0), "large bumps": large.sum(dim=0)})
 
     return Component(lambda views: bumps.heights(squared_distances(views["points"], bumps.landmarks)), judge)

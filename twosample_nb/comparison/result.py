@@ -75,7 +75,7 @@ def size_in_words(effect: Effect, detected: bool) -> str:
         size = "large" if effect.auc >= 0.71 else "moderate" if effect.auc >= 0.64 else "small"
     return f"The difference is {size} ({figures})."
 
-# %% ../../nbs/38_comparison.ipynb #84ec136d
+# %% ../../nbs/38_comparison.ipynb #c782f593
 HINTS = {
     "common shift": "the columns moved a little in the same direction",
     "common spread": "the columns' spreads changed a little in the same direction",
@@ -83,6 +83,7 @@ HINTS = {
     "all spreads": "many columns' spreads changed a little",
     "a curve": "one column's shape or spread depends differently on another",
     "spread on an axis": "a combination of the columns varies more in one sample",
+    "a cluster": "one kind of row is more common in one sample",
     "small bumps": "the samples differ in their fine structure",
     "several columns": "several columns changed a little",
     "all terms": "many words changed a little in frequency",

@@ -16,7 +16,7 @@ from .column_types import as_floats, column_type
 from ..core.containers import listed
 from ..core.options import Array
 
-# %% ../../nbs/34a_screening.ipynb #85a83985
+# %% ../../nbs/34a_screening.ipynb #1ff1d095
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|idx|index|key|row|uuid)$|^id[\W_]|^unnamed)|[a-z](Id|ID)$")
 TIME_NAME = re.compile(r"(?i)timestamp|epoch|^(time|date|datetime|ts)$|[\W_](at|ts|date)$")
 
@@ -42,9 +42,10 @@ def _giveaway(name: Hashable, x: pd.Series, y: pd.Series, rows: int) -> str | No
     if kind not in ("number", "date"):
         return None
     sides = [as_floats(side, kind) for side in (x, y)]
-    if kind == "number" and _numbers_are_ids(name, sides, rows):
-        return "it looks like a row number or an ID"
     first, second = (side[~np.isnan(side)] for side in sides)
+    is_filled = len(first) >= 0.98 * len(x) and len(second) >= 0.98 * len(y)
+    if kind == "number" and is_filled and _numbers_are_ids(name, [first, second], rows):
+        return "it looks like a row number or an ID"
     is_time = (kind == "date" or TIME_NAME.search(str(name))) and min(len(first), len(second)) >= 5
     if is_time and (first.max() <= second.min() or second.max() <= first.min()) and np.ptp([*first, *second]) > 0:
         return "all its times in one sample come before those in the other"
@@ -55,7 +56,7 @@ def giveaways(x: pd.DataFrame, y: pd.DataFrame, rows: int, keep: Collection[Hash
     """The columns to leave out, each with its note. `x` and `y` hold some of all `rows`, in their order."""
     is_float = np.array([dtype.kind == "f" for dtype in x.dtypes], dtype=bool)
     first = x.iloc[:20, is_float].to_numpy(np.float64, na_value=np.nan)
-    has_fractions = set(x.columns[is_float][(first != np.floor(first)).any(axis=0)])  # quick, for very wide tables
+    has_fractions = set(x.columns[is_float][(first > np.floor(first)).any(axis=0)])  # quick, for very wide tables
     suspects = [c for c in x.columns if c not in keep and (c not in has_fractions or TIME_NAME.search(str(c)))]
     found = {name: reason for name in suspects if (reason := _giveaway(name, x[name], y[name], rows))}
     if len(found) == x.shape[1]:
@@ -65,7 +66,7 @@ def giveaways(x: pd.DataFrame, y: pd.DataFrame, rows: int, keep: Collection[Hash
         for name, reason in found.items()
     }
 
-# %% ../../nbs/34a_screening.ipynb #4906d25b
+# %% ../../nbs/34a_screening.ipynb #86662d16
 def serial_notes(samples: Sequence[Array], names: Sequence[Hashable] | None) -> list[str]:
     """A warning if consecutive rows of either sample are alike. `names` are those of the columns."""
     suspects: dict[int, float] = {}
@@ -81,6 +82,6 @@ def serial_notes(samples: Sequence[Array], names: Sequence[Hashable] | None) -> 
     where = "" if names is None else f" in {listed(dict.fromkeys(names[j] for j in suspects), 3)}"
     return [
         f"Rows look serially dependent: each resembles the next{where} (correlation {max(suspects.values()):.2f}). "
-        "If they are a time series or come in groups, the p-value is too small; use block_size= or groups=. "
-        "If they are merely sorted, it holds."
+        "If they are a time series or come in groups, the p-value is too small; use block_size= or groups= "
+        "(--block-size, --groups). If they are merely sorted, it holds."
     ]

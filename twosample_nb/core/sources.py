@@ -98,7 +98,14 @@ class Source(ABC):
         """All rows, in memory."""
         return self.take(np.arange(len(self)))
 
-# %% ../../nbs/02_sources.ipynb #eea8be0a
+# %% ../../nbs/02_sources.ipynb #7e6f719b
+def _notes_of(data: Any) -> tuple[str, ...]:
+    """The notes that `read` left on a frame or an array."""
+    attrs = getattr(data, "attrs", None)
+    notes = attrs.get("notes") if isinstance(attrs, dict) else None
+    return tuple(map(str, notes)) if isinstance(notes, list | tuple) else ()
+
+
 class MemorySource(Source):
     """An array, a memory map or a DataFrame."""
 
@@ -106,7 +113,7 @@ class MemorySource(Source):
         self.data, self.head = data, rows_of(data, slice(0))
         step = chunk_rows or max(1, CHUNK_CELLS // max(1, math.prod(data.shape[1:])))
         self.sizes = [min(step, len(data) - start) for start in range(0, max(1, len(data)), step)]
-        self.notes = tuple(getattr(data, "attrs", {}).get("notes", ()))
+        self.notes = _notes_of(data)
 
     def chunks(self) -> Iterator[Any]:
         starts = self.starts
@@ -154,7 +161,7 @@ class DaskSource(Source):
             tasks = [self.dask.delayed(_add)(*tasks[start : start + 4]) for start in range(0, len(tasks), 4)]
         return tuple(tasks[0].compute())
 
-# %% ../../nbs/02_sources.ipynb #b1d71e9f
+# %% ../../nbs/02_sources.ipynb #a3c3a48f
 def as_source(data: Any, name: str) -> Source:
     """Any supported input as a `Source` with at least two rows."""
     if isinstance(data, Source):
@@ -163,6 +170,7 @@ def as_source(data: Any, name: str) -> Source:
         source = DaskSource(data)
     else:
         source = MemorySource(as_container(data, name))
+        source.notes = _notes_of(data)
     if len(source) < 2:
         raise InputError(f"{name} has {len(source)} row{'' if len(source) == 1 else 's'}; a test needs at least 2.")
     return source
