@@ -10,6 +10,7 @@ import pytest
 from calibration import assert_level
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 from test_compare import mixed, quick
 
 import twosample_nb as ts
@@ -169,3 +170,20 @@ def test_any_small_frame_gives_a_whole_result_or_an_input_error(frames, route):
         return
     assert 0.01 <= r.pvalue <= 1 and r.effect.low <= r.effect.auc <= r.effect.high
     assert repr(r) and len(r.to_dict()["columns"]) >= 1
+
+
+def test_labels_that_never_repeat_get_a_note():
+    r = quick([f"cat{i}" for i in range(30)], [f"dog{i}" for i in range(30)])
+    assert r.pvalue == 1 and "embed=" in r.notes[0]
+
+
+def test_groups_without_counterparts_get_a_note(frames):
+    assert "only in y" in quick(*frames, groups=(np.arange(128) // 8, np.arange(128) // 7)).notes[1]
+
+
+def test_notes_from_reading_images_reach_the_result(rng, tmp_path):
+    for number in range(6):
+        Image.fromarray(rng.integers(0, 255, (8, 8), dtype="uint8")).save(tmp_path / f"{number}.png")
+    (tmp_path / "broken.png").write_bytes(b"not an image")
+    images = ts.read(tmp_path)
+    assert "broken.png" in " ".join(quick(images, np.array(images)).notes)

@@ -138,3 +138,15 @@ def test_a_seed_repeats_and_no_global_state_is_used(test, shifted):
     assert states() == before and np.array_equal(copies, shifted)
     random.random(), np.random.random(), torch.rand(1)  # noqa: NPY002
     assert test(*shifted).to_dict() == first
+
+
+@every_test
+@pytest.mark.parametrize("shape", [(128, 4), (128, 2, 2)])
+def test_torchs_default_type_changes_no_verdict(test, same, shape):
+    x, y = same[0].reshape(shape), same[1].reshape(shape) + 2
+    torch.set_default_dtype(torch.float64)
+    try:
+        with torch.no_grad():
+            assert test(x, y).to_dict()["reject"]
+    finally:
+        torch.set_default_dtype(torch.float32)

@@ -31,7 +31,7 @@ from twosample_nb.core.options import (
 from ..core.permutations import permutation_pvalue, reach_notes
 from ..core.sources import rows_of, stack
 
-# %% ../../nbs/39_compare.ipynb #ca906437
+# %% ../../nbs/39_compare.ipynb #fb70b02e
 LINEAR_FROM_ROWS, LINEAR_FROM_VALUES = 10_000, 100_000_000
 MOST_QUADRATIC_ROWS = 100_000
 MOST_EVIDENCE_VALUES = 500_000_000  # columns times resamples
@@ -129,7 +129,7 @@ def compare(
         ignore.append(groups)
     if embed is not None:
         sources = embedded(sources, selector(sources, ignore, "table"), embed, type(x), generator)
-        kind, ignore, channel_axis = "table", [], None
+        kind, ignore, keep, channel_axis = "table", [], list(range(sources[0].head.shape[1])), None
     select, width = selector(sources, ignore, kind, channel_axis), math.prod(sources[0].head.shape[1:])
     route = _route(route, n + m, width, group_of is not None)
     if (items := width if select else 20_000) * n_resamples > MOST_EVIDENCE_VALUES:

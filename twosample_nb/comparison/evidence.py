@@ -58,7 +58,7 @@ def fit_components(pilot: Views, rng: np.random.Generator) -> list[Component]:
     fitted = (recipe(pilot, rng) for view, recipe in COMPONENTS if view in pilot)
     return [component for component in fitted if component is not None]
 
-# %% ../../nbs/33_evidence.ipynb #ee6a70fb
+# %% ../../nbs/33_evidence.ipynb #c757a50b
 @dataclass(frozen=True)
 class Evidence:
     """The units, each statistic and their fusion under every labelling, and the evidence on single items."""
@@ -74,6 +74,8 @@ def column_evidence(items: dict[str, Items]) -> Tensor:
     parts = {view: items[view].evidence for view in COLUMN_VIEWS if view in items}
     if "terms" in parts:
         parts["terms"] = parts["terms"] - float(np.log(max(1, len(parts["terms"]) / 50)))
+        if "categories" not in parts and len(parts["numbers"]) == 1:  # documents: length weighs as five terms
+            parts["numbers"] = parts["numbers"] - float(np.log(max(1, len(parts["terms"]) / 250)))
     return torch.cat(list(parts.values()))
 
 

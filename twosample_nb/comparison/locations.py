@@ -24,7 +24,7 @@ from .views import Views
 from ..core.kernels import squared_distances
 from ..core.options import Array
 
-# %% ../../nbs/37_locations.ipynb #0a24a01b
+# %% ../../nbs/37_locations.ipynb #d6707f2a
 @dataclass(frozen=True)
 class Spot:
     """A place: whether x has the excess there, its strength and p-value, and each row's weight under the bump."""
@@ -45,7 +45,9 @@ def refine(points: Tensor, heavier: Tensor, bump: Tensor, width: float, steps: i
     start, best = (bump * heavier) @ points / (bump * heavier).sum(), bump
     with torch.inference_mode(False), torch.enable_grad():
         points, contrast = points.clone(), contrast.clone()
-        move = torch.zeros(points.shape[1] + 1, requires_grad=True)  # in widths, and last the log of a widening
+        move = torch.zeros(
+            points.shape[1] + 1, dtype=points.dtype, requires_grad=True
+        )  # in widths, and last the log of a widening
         for _ in range(steps):
             exponents = (points - start - width**0.5 * move[:-1]).square().sum(dim=1) / (width * move[-1].exp())
             heights = (exponents.kthvalue(2).values - exponents).clamp(max=0).exp()

@@ -23,7 +23,7 @@ from ..core.engine import kernel_sums
 from ..core.kernels import FittedKernel, decay, squared_distances
 from ..methods.nystrom import whitener
 
-# %% ../../nbs/32d_neighbourhoods.ipynb #7f7068c4
+# %% ../../nbs/32d_neighbourhoods.ipynb #952e5614
 LANDMARKS = 384
 REFERENCE_ROWS = 2000  # among which neighbours are counted
 
@@ -41,7 +41,7 @@ class Bumps:
         """The prior weight of each bump: among the smallest, more for those that are tighter than most."""
         reach = (self.nearest + self.widths[0]).log()
         tightness = ((reach.median() - reach) / (reach.std() + 1e-3)).clamp(max=4)
-        return torch.cat([2 * tightness, torch.zeros(self.widths[1:].numel())])
+        return torch.cat([2 * tightness, torch.zeros_like(self.widths[1:].flatten())])
 
     def heights(self, squares: Tensor) -> Tensor:
         """The bumps (rows, sizes * landmarks) at rows with these squared distances to the landmarks."""
@@ -56,7 +56,7 @@ def fit_bumps(points: Tensor, sizes: list[int], landmarks: int = LANDMARKS) -> B
     widths = squares[:, [min(size, len(points) - 1) for size in sizes]].T - squares[:, 1]
     return Bumps(points[:landmarks].clone(), squares[:, 1].clone(), widths.clamp(min=floor).contiguous())
 
-# %% ../../nbs/32d_neighbourhoods.ipynb #ba087c32
+# %% ../../nbs/32d_neighbourhoods.ipynb #18bf2ef2
 def bandwidths(points: Tensor, count: int = 3) -> list[float]:
     """Squared bandwidths, narrow to wide, from shuffled pooled points."""
     squares = squared_distances(points[:LANDMARKS], points[:REFERENCE_ROWS])
@@ -91,7 +91,7 @@ def landmark_mmd(pilot: Views, rng: np.random.Generator) -> Component:
 
     def features(views: Views) -> Tensor:
         return decay(
-            squared_distances(views["points"], landmarks)[:, None] / torch.tensor(widths)[:, None], 0.5
+            squared_distances(views["points"], landmarks)[:, None] / landmarks.new_tensor(widths)[:, None], 0.5
         ).flatten(1)
 
     def judge(sums: Any, units: Units) -> Verdict:

@@ -36,7 +36,7 @@ def band_energies(images: Tensor) -> Tensor:
         images = functional.avg_pool2d(images, 2, ceil_mode=True)
     return torch.cat(features, dim=1)
 
-# %% ../../nbs/30e_pictures.ipynb #2bb44f2b
+# %% ../../nbs/30e_pictures.ipynb #c8c2292e
 def layout_moments(images: Tensor) -> Tensor:
     """Where brightness and edges lie, the slant of the edges, and the share of saturated pixels: (images, features)."""
     grey = images.mean(dim=1)
@@ -45,14 +45,14 @@ def layout_moments(images: Tensor) -> Tensor:
     y, x = (
         axis.flatten() for axis in torch.meshgrid([torch.linspace(-1, 1, n) for n in grey.shape[1:]], indexing="ij")
     )
-    powers = torch.stack([x, y, x * x, y * y, x * y], dim=1)
+    powers = torch.stack([x, y, x * x, y * y, x * y], dim=1).to(grey)
     masses = grey.flatten(1) - low, (across.abs() + down.abs()).flatten(1)
     features = [mass @ powers / (mass.sum(dim=1, keepdim=True) + 1e-3) for mass in masses]
     slant = (across * down).sum(dim=(1, 2)) / ((across.square() + down.square()).sum(dim=(1, 2)) + 1e-3)
     saturated = [(grey.flatten(1) == extreme).float().mean(dim=1, keepdim=True) for extreme in (low, high)]
     return torch.cat([*features, slant[:, None], *saturated], dim=1)
 
-# %% ../../nbs/30e_pictures.ipynb #d372608a
+# %% ../../nbs/30e_pictures.ipynb #4a4e35d3
 FILTERS = 64
 MOST_SIDE = 64  # of the `pixels` view
 MOST_POSITIONS = 1024  # at which the cosine filters are applied
@@ -102,5 +102,5 @@ class ImageEncoder:
     def views(self, rows: Array) -> Views:
         """The views of a stack of images. A missing pixel counts as the pooled mean, and in the texture as missing."""
         pixels, texture = self._measure(rows)
-        points = self.axes.project(pixels.flatten(1)) if len(self.axes.variances) else torch.zeros(len(rows), 1)
+        points = self.axes.project(pixels.flatten(1)) if len(self.axes.variances) else torch.zeros(len(rows), 1).float()
         return {"pixels": pixels, "points": points, "texture": self.scales.apply(texture)[2]}

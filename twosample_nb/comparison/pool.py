@@ -71,7 +71,7 @@ class Select:
         picked = picked.astype(picked.dtype.newbyteorder("="), copy=False)
         return pd.DataFrame(picked, columns=self.columns).infer_objects()
 
-# %% ../../nbs/34_pool.ipynb #2f4954f5
+# %% ../../nbs/34_pool.ipynb #757a946f
 def _group_labels(sources: tuple[Source, Source], groups: Any) -> list[pd.Series]:
     if isinstance(groups, list | tuple) and len(groups) == 2 and not isinstance(groups[0], str):
         given = [pd.DataFrame(as_container(labels, "groups")) for labels in groups]
@@ -119,6 +119,12 @@ def group_notes(groups: tuple[Array, Array]) -> list[str]:
     counts = [np.count_nonzero(sizes) for sizes in (x_sizes, y_sizes, x_sizes * y_sizes)]
     shared = f"; the {counts[2]:,} with rows in both samples are compared with themselves" if counts[2] else ""
     notes = [f"Whole groups were shuffled, {counts[0]:,} in x and {counts[1]:,} in y{shared}."]
+    alone = counts[0] - counts[2], counts[1] - counts[2]
+    if min(alone) == 0 < max(alone):
+        notes.append(
+            f"The {max(alone):,} groups that are only in {'x' if alone[0] else 'y'} have no counterparts to trade "
+            "places with, so they do not count towards the p-value."
+        )
     means = len(groups[0]) / counts[0], len(groups[1]) / counts[1]
     if max(means) > 1.5 * min(means):
         notes.append(

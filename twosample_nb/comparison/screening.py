@@ -16,7 +16,7 @@ from .column_types import as_floats, column_type
 from ..core.containers import listed
 from ..core.options import Array
 
-# %% ../../nbs/34a_screening.ipynb #1ff1d095
+# %% ../../nbs/34a_screening.ipynb #cbe01efb
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|idx|index|key|row|uuid)$|^id[\W_]|^unnamed)|[a-z](Id|ID)$")
 TIME_NAME = re.compile(r"(?i)timestamp|epoch|^(time|date|datetime|ts)$|[\W_](at|ts|date)$")
 
@@ -54,10 +54,12 @@ def _giveaway(name: Hashable, x: pd.Series, y: pd.Series, rows: int) -> str | No
 
 def giveaways(x: pd.DataFrame, y: pd.DataFrame, rows: int, keep: Collection[Hashable]) -> dict[Hashable, str]:
     """The columns to leave out, each with its note. `x` and `y` hold some of all `rows`, in their order."""
-    is_float = np.array([dtype.kind == "f" for dtype in x.dtypes], dtype=bool)
-    first = x.iloc[:20, is_float].to_numpy(np.float64, na_value=np.nan)
-    has_fractions = set(x.columns[is_float][(first > np.floor(first)).any(axis=0)])  # quick, for very wide tables
-    suspects = [c for c in x.columns if c not in keep and (c not in has_fractions or TIME_NAME.search(str(c)))]
+    is_number = np.array([dtype.kind in "iuf" for dtype in x.dtypes], dtype=bool)
+    first = np.sort(x.iloc[:20, is_number].to_numpy(np.float64, na_value=np.nan), axis=0)
+    is_plain = (first > np.floor(first)).any(axis=0) | (first[1:] == first[:-1]).any(axis=0)
+    plain = set(x.columns[is_number][is_plain])  # cleared at a glance, which keeps very wide tables quick
+    keep = set(keep)
+    suspects = [c for c in x.columns if c not in keep and (c not in plain or TIME_NAME.search(str(c)))]
     found = {name: reason for name in suspects if (reason := _giveaway(name, x[name], y[name], rows))}
     if len(found) == x.shape[1]:
         return {}

@@ -42,7 +42,7 @@ def level_codes(values: pd.Series, levels: dict[str, int]) -> Array:
     positions, labels = as_labels(values)
     return np.array([*(levels.get(label, RARE) for label in labels), 0], dtype=np.int16)[positions]
 
-# %% ../../nbs/30d_tables.ipynb #89972732
+# %% ../../nbs/30d_tables.ipynb #81a3b8ac
 MOST_INDICATORS = 12  # for each column
 MOST_COORDINATES = 256
 
@@ -149,7 +149,7 @@ class TableEncoder:
             "points": points if self.axes is None else self.axes.project(points),
         }
         present = {name: view for name, view in views.items() if len(self.names.get(name, "points"))}
-        return present if points.shape[1] else {"categories": categories, "points": torch.zeros(len(rows), 1)}
+        return present if points.shape[1] else {"categories": categories, "points": torch.zeros(len(rows), 1).float()}
 
     def _names(self) -> dict[str, Sequence[Hashable]]:
         names = list(self.columns)
@@ -174,7 +174,10 @@ class TableEncoder:
                 if len(strays) or any(isinstance(value, str) for value in column):
                     lost = f"; other values, such as {listed(strays, 3)}, count as missing" if len(strays) else ""
                     notes.append(f"Column {self.columns[j]!r} was read as {self.types[j]}s{lost}.")
-        for j in self.categorical.tolist():
+        for j, levels in zip(self.categorical.tolist(), self.levels, strict=True):
+            if not levels and pooled.iloc[:, j].notna().any():
+                advice = "kind='text' compares their words, and embed= anything else"
+                notes.append(f"No label of column {self.columns[j]!r} repeats, so their shares say nothing; {advice}.")
             if families := look_alikes(dict.fromkeys(as_labels(pooled.iloc[:, j])[1])):
                 shown = "; ".join(listed(family) for family in families[:3])
                 notes.append(f"Column {self.columns[j]!r} has labels that look alike but count as different: {shown}.")

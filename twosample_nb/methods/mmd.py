@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_QUADRATIC_ROWS', 'LINEAR_FROM_ROWS', 'MOST_TUNING_ROWS', 'mmd2', 'MMDResult', 'mmd_fields', 'mmd_test']
 
-# %% ../../nbs/20_mmd.ipynb #d8a6d97e
-import math
+# %% ../../nbs/20_mmd.ipynb #26920001
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
