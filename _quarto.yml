@@ -7,7 +7,10 @@ format:
     toc: true
     html-math-method: mathml
     css: styles.css
-  commonmark: default
+    grid:
+      body-width: 1000px
+
+filters: [readme_links.lua]
 
 website:
   navbar:

@@ -19,8 +19,6 @@ setup(
     package_data={"twosample_nb": lines("package", "package_data")},
     install_requires=lines("package", "requirements"),
     extras_require={name: lines("extras", name) for name in settings["extras"]},
-    entry_points={
-        "console_scripts": lines("package", "console_scripts"),
-        "nbdev": ["twosample_nb = twosample_nb._modidx:d"],
-    },
+    # No "nbdev" entry point: with it, the site would link each short name in backticks to some function of that name.
+    entry_points={"console_scripts": lines("package", "console_scripts")},
 )

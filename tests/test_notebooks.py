@@ -1,6 +1,7 @@
 """Every notebook runs, and the package is what the notebooks export."""
 
 import multiprocessing
+import re
 import shutil
 import subprocess
 import sys
@@ -41,3 +42,10 @@ def test_generated_files_are_current(tmp_path):
         subprocess.run([BIN / command], cwd=tmp_path, check=True)
     for pattern in ("twosample_nb/**/*.py", "nbs/*.ipynb"):
         assert sources(tmp_path, pattern) == sources(ROOT, pattern), "run `make export`"
+
+
+def test_pages_have_distinct_names_and_links_lead_somewhere():
+    """The site drops a notebook's number from the name of its page."""
+    notebooks = sources(ROOT / "nbs", "*.ipynb")
+    assert len({re.sub(r"^\d+[a-z]?_", "", name) for name in notebooks}) == len(notebooks)
+    assert {link for text in notebooks.values() for link in re.findall(r"\]\((\w+\.ipynb)", text)} <= set(notebooks)

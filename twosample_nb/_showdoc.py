@@ -11,11 +11,12 @@ import re
 import textwrap
 from typing import Any
 
-# %% ../nbs/98_showdoc.ipynb #4986045f
+# %% ../nbs/98_showdoc.ipynb #4dc5bf1d
 class Renderer:
     """The API entry of a function or class, as Markdown."""
 
     def __init__(self, sym: Any, name: str | None = None, title_level: int = 3) -> None:
+        sym = getattr(sym, "callback", sym)  # a click command stands for its function
         self.sym, self.name, self.title_level = sym, name or sym.__name__, title_level
 
     def _signature(self) -> str:

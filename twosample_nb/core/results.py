@@ -44,7 +44,7 @@ def printable(text: str) -> str:
     """`text` with line breaks and terminal control characters spelt out."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
-# %% ../../nbs/08_results.ipynb #f27a77e4
+# %% ../../nbs/08_results.ipynb #bed75f57
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Result:
     """The outcome of a two-sample test.
@@ -111,7 +111,7 @@ class Result:
 
     def _repr_html_(self) -> str:
         verdict, *rest = (escape(line).replace("$", "<span>$</span>") for line in self._lines())  # no maths either
-        return f'<div style="white-space: pre-wrap"><strong>{verdict}</strong><br>{"<br>".join(rest)}</div>'
+        return f'<pre style="white-space: pre-wrap"><strong>{verdict}</strong><br>{"<br>".join(rest)}</pre>'
 
     def to_dict(self) -> dict[str, Any]:
         """The result in the types of strict JSON. `columns` is empty for a test that does not name columns."""
