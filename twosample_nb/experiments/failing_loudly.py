@@ -19,7 +19,7 @@ from .runner import Experiment, Setting
 from ..methods.mmd import mmd_test
 from ..methods.uae import uae_test
 
-# %% ../../nbs/67a_failing_loudly.ipynb #0b7ef2c4
+# %% ../../nbs/67a_failing_loudly.ipynb #3d493f13
 def shifted_digits(train: Images, test: Images) -> Experiment:
     """Images of `test` against shifted ones. `train` only trains the classifier that the adversary attacks."""
     changes: dict[str, Callable[..., Images]] = {
@@ -36,7 +36,8 @@ def shifted_digits(train: Images, test: Images) -> Experiment:
         return drawn.images[:n], changes[shift](drawn.take(slice(n, None)), rng=rng).images[:n]
 
     def trials(method: str, setting: Setting) -> int:
-        return 100 if int(setting["n"]) <= 100 and method != "compare" else 20
+        small, large = (20, 5) if method == "compare" else (100, 20)
+        return small if int(setting["n"]) <= 100 else large
 
     tests = second_paper(halve_untrained=False)
     methods: dict[str, Method] = {

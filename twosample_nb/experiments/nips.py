@@ -41,7 +41,7 @@ def members(papers: pd.DataFrame, pair: str) -> tuple[Array, Array]:
     both = first & second & (groups[0] != groups[1])
     return np.flatnonzero(first & ~both), np.flatnonzero(second & ~both)
 
-# %% ../../nbs/64_nips.ipynb #0fa7b4f4
+# %% ../../nbs/64_nips.ipynb #3a0d8f71
 def topics(papers: pd.DataFrame, pairs: tuple[str, ...] = PAIRS) -> Experiment:
     """Pairs of keyword groups, among `papers` with a `year`, a `title` and an `abstract`."""
     groups = {pair: members(papers, pair) for pair in pairs}
@@ -61,7 +61,7 @@ def topics(papers: pd.DataFrame, pairs: tuple[str, ...] = PAIRS) -> Experiment:
         return Outcome(True, {tfidf.terms[k]: 1 for k in np.argsort(-away, kind="stable")[:5]})
 
     def trials(method: str, setting: Setting) -> int:
-        return 50 if method == "ME-full" else 10
+        return {"ME-full": 30, "compare": 5}.get(method, 10)
 
     tests = first_paper(1)
     methods: dict[str, Method] = {name: partial(on_weights, name, tests[name]) for name in tests if name != "T-test"}

@@ -13,7 +13,7 @@ from .contenders import first_paper
 from .runner import Experiment, Setting
 from .toys import TOYS
 
-# %% ../../nbs/63_toy_problems.ipynb #5c1adaf9
+# %% ../../nbs/63_toy_problems.ipynb #98e950f2
 def draw_toy(rng: np.random.Generator, problem: str, n: int, **options: int) -> tuple[Array, Array]:
     """2n fresh rows a sample: a half to tune on and a half to test on."""
     return TOYS[problem](2 * n, rng=rng, **options)
@@ -25,22 +25,24 @@ def against_n() -> Experiment:
 
     def trials(method: str, setting: Setting) -> int:
         cheap = (100, 100, 30, 20)
-        plans = {"MMD-lin": cheap, "T-test": cheap, "MMD-quad": (100, 20, 0, 0), "compare": (30, 10, 0, 0)}
-        return plans.get(method, (100, 50, 12, 12))[sizes.index(setting["n"])]
+        plans = {"MMD-lin": cheap, "T-test": cheap, "MMD-quad": (100, 20, 0, 0), "compare": (20, 5, 0, 0)}
+        return plans.get(method, (50, 30, 12, 12))[sizes.index(setting["n"])]
 
     protocol = """Level 0.01, J = 5. Each trial draws 2n fresh rows a sample; the T-test sees n of them. SG and GVD
         have d = 50, GMD d = 100 and Blobs d = 2."""
     settings: list[Setting] = [{"problem": problem, "n": n} for problem in TOYS for n in sizes]
     return Experiment("toys_n", protocol, draw_toy, settings, first_paper(5), trials)
 
-# %% ../../nbs/63_toy_problems.ipynb #e286a80c
+# %% ../../nbs/63_toy_problems.ipynb #90e0eb96
 def against_d() -> Experiment:
     """Rejection rate against the dimension, on the three Gaussian problems."""
 
     def trials(method: str, setting: Setting) -> int:
         if method == "T-test":
             return 20 if setting["problem"] == "SG" else 0
-        return 2 if method == "compare" else 15
+        if method == "compare":
+            return 3 if int(setting["d"]) <= 300 else 0
+        return 8
 
     protocol = "Level 0.01, J = 5, n = 1,000. Each trial draws 2n fresh rows a sample; the T-test sees n of them."
     dimensions = {"SG": (5, 300, 600, 1500), "GMD": (5, 300, 600, 1500), "GVD": (5, 100, 300, 500)}
