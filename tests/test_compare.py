@@ -209,3 +209,17 @@ def test_more_resamples_than_one_batch(rng):
 def test_bad_options(rng, options, message):
     with pytest.raises(ts.InputError, match=message):
         quick(mixed(rng, 30), mixed(rng, 30), **options)
+
+
+def test_a_blank_row_and_a_common_shift_are_no_change_of_dependence(rng):
+    x, y = rng.standard_normal((2, 150, 3))
+    x[0] = y[0] = np.nan
+    r = quick(x, y + 4)
+    assert r.reject and len(r.pairs) == 3 and not r.pairs.change.str.contains("missing").any()
+
+
+def test_gaps_that_follow_another_column_are_named(rng):
+    x, y = rng.standard_normal((2, 200, 3))
+    x[rng.random(200) < 0.3, 0] = y[y[:, 1] > 0.5, 0] = np.nan
+    pairs = quick(x, y).pairs
+    assert pairs.index[0] == (0, 1) and pairs.change.iloc[0].endswith("for being missing")

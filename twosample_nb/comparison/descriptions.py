@@ -5,13 +5,12 @@
 # %% auto #0
 __all__ = ['shown', 'from_to', 'percents', 'column_table', 'pair_table']
 
-# %% ../../nbs/35_descriptions.ipynb #8c9d2d95
-from collections.abc import Hashable, Iterator, Sequence
+# %% ../../nbs/35_descriptions.ipynb #c95c8ff3
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 
 from .column_types import from_float
 from .columns import WAYS, cell_ranges, fold_spikes
@@ -144,7 +143,7 @@ def _describe(view: str, encoder: Any, items: Items, rows: Sequence[Any], comple
     prefix = "channel {} " if means.shape[1] > 1 else ""
     return [f"{prefix.format(c)}mean {from_to(*means[:, c, j])}" for j, c in enumerate(channels)]
 
-# %% ../../nbs/35_descriptions.ipynb #13ab6271
+# %% ../../nbs/35_descriptions.ipynb #636f3737
 def _ranked(index: pd.Index, evidence: Array, **columns: Any) -> pd.DataFrame:
     pvalues = adjusted_pvalues(evidence) if len(evidence) else np.empty(0)
     table = pd.DataFrame({"pvalue": pvalues, "evidence": evidence[:, 0].astype(float), **columns}, index=index)
@@ -162,17 +161,45 @@ def column_table(
     return _ranked(index, column_evidence(evidence.items).numpy(), change=changes)
 
 
-def pair_table(encoder: TableEncoder | ImageEncoder, evidence: Evidence) -> pd.DataFrame:
+def _are_measurable(encoder: TableEncoder, pairs: Array, rows: Any) -> Array:
+    """Whether both scores of each pair vary in one sample's `rows`, so that their correlation means something."""
+    scores = encoder.views(rows)["scores"].numpy()
+    varies = (scores != np.median(scores, axis=0)).sum(axis=0) >= min(5, len(scores) // 2)
+    # A column's gaps say nothing about a number that is missing in the same rows.
+    numbers, gaps = len(encoder.measured), len(encoder.gaps)
+    overlaps = np.ones(len(pairs), dtype=bool)
+    for k in np.flatnonzero((pairs[:, 0] < numbers) & (numbers <= pairs[:, 1]) & (pairs[:, 1] < numbers + gaps)):
+        overlaps[k] = scores[:, pairs[k]].all(axis=1).sum() >= 5
+    return np.asarray(varies[pairs].all(axis=1) & overlaps)
+
+
+def _score_labels(encoder: TableEncoder) -> list[str]:
+    """What each score stands for, if it is not simply its column's value."""
+    names = [["missing", "rare", *map(repr, levels)] for levels in encoder.levels]
+    labels = ["its length" if encoder.types[j] == "text" else "" for j in encoder.measured]
+    labels += ["being missing"] * len(encoder.gaps) + [f"being {names[j][code]}" for j, code in encoder.indicators]
+    return labels + ["a topic"] * (len(encoder.names["scores"]) - len(labels))
+
+
+def pair_table(encoder: TableEncoder | ImageEncoder, evidence: Evidence, rows: Sequence[Any]) -> pd.DataFrame:
     """Each pair of columns likewise. Where a column has several scores, such as levels, the strongest counts."""
-    empty = Items(torch.empty(0, 1), {"columns": np.empty((0, 2), dtype=int), "correlations": np.empty((2, 0))})
-    items = evidence.items.get("pairs", empty)
-    owners: Sequence[Hashable] = encoder.names.get("scores", ())
-    place = {name: k for k, name in enumerate(getattr(encoder, "columns", ()))}
-    ends = np.sort(np.array([place[name] for name in owners], dtype=int)[items.facts["columns"]], axis=1)
-    apart = ends[:, 0] != ends[:, 1]
-    names = pd.Index(list(place), dtype=object, tupleize_cols=False)
-    index = pd.MultiIndex.from_arrays([names[ends[apart, 0]], names[ends[apart, 1]]], names=["first", "second"])
-    of_x, of_y = items.facts["correlations"][:, apart].astype(float)
-    changes = [f"correlation {a:.2f} to {b:.2f}" for a, b in zip(of_x, of_y, strict=True)]
-    table = _ranked(index, items.evidence.numpy()[apart], change=changes, correlation_x=of_x, correlation_y=of_y)
+    if not isinstance(encoder, TableEncoder) or "pairs" not in evidence.items:
+        index = pd.MultiIndex.from_arrays([[], []], names=["first", "second"])
+        return _ranked(index, np.empty((0, 1)), change=[], correlation_x=[], correlation_y=[])
+    items, labels = evidence.items["pairs"], _score_labels(encoder)
+    names, pairs = pd.Index(list(encoder.columns), dtype=object, tupleize_cols=False), items.facts["columns"]
+    place = {name: k for k, name in enumerate(names)}
+    ends = np.sort(np.array([place[name] for name in encoder.names["scores"]], dtype=int)[pairs], axis=1)
+    index = pd.MultiIndex.from_arrays([names[ends[:, 0]], names[ends[:, 1]]], names=["first", "second"])
+    of_x, of_y = items.facts["correlations"].astype(float)
+    parts = (" and ".join(labels[k] for k in pair if labels[k]) for pair in pairs)
+    changes = [
+        f"correlation {a:.2f} to {b:.2f}" + (f", for {part}" if part else "")
+        for a, b, part in zip(of_x, of_y, parts, strict=True)
+    ]
+    useful = (ends[:, 0] != ends[:, 1]) & np.all([_are_measurable(encoder, pairs, side) for side in rows], axis=0)
+    table = _ranked(
+        index, items.evidence.numpy(), change=changes, correlation_x=of_x, correlation_y=of_y, useful=useful
+    )
+    table = table[table.pop("useful").to_numpy()]
     return table[~table.index.duplicated()]

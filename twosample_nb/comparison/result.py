@@ -75,7 +75,7 @@ def size_in_words(effect: Effect, detected: bool) -> str:
         size = "large" if effect.auc >= 0.71 else "moderate" if effect.auc >= 0.64 else "small"
     return f"The difference is {size} ({figures})."
 
-# %% ../../nbs/38_comparison.ipynb #c782f593
+# %% ../../nbs/38_comparison.ipynb #66a4a4a4
 HINTS = {
     "common shift": "the columns moved a little in the same direction",
     "common spread": "the columns' spreads changed a little in the same direction",
@@ -118,7 +118,7 @@ class Comparison(Result):
     @cached_property
     def pairs(self) -> pd.DataFrame:
         """The same for pairs of columns, with their `correlation_x` and `correlation_y` (of normal scores)."""
-        return pair_table(self._workings.encoder, self._workings.evidence)
+        return pair_table(self._workings.encoder, self._workings.evidence, self._workings.sides)
 
     @property
     def locations(self) -> pd.DataFrame:
