@@ -172,7 +172,7 @@ def _wanted(experiment: Experiment, most: int | None) -> dict[tuple[str, str], i
             wanted[_key(setting), method] = min(count, most or count)
     return wanted
 
-# %% ../../nbs/62_runner.ipynb #f8d0e505
+# %% ../../nbs/62_runner.ipynb #bb66f389
 def run(
     experiment: Experiment,
     folder: str | Path | None = None,
@@ -189,7 +189,8 @@ def run(
     experiment
         What to run.
     folder
-        Where the table is kept, as NAME.json, and resumed from. `None` stores nothing. One run at a time may use a table.
+        Where the table is kept, as NAME.json, and resumed from. `None` stores nothing.
+        One run at a time may use a table.
     methods
         The names of the methods to run. The stored rows of the others stay as they are.
     fresh

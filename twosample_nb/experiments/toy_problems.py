@@ -13,7 +13,7 @@ from .contenders import first_paper
 from .runner import Experiment, Setting
 from .toys import TOYS
 
-# %% ../../nbs/63_toy_problems.ipynb #98e950f2
+# %% ../../nbs/63_toy_problems.ipynb #f98bc6be
 def draw_toy(rng: np.random.Generator, problem: str, n: int, **options: int) -> tuple[Array, Array]:
     """2n fresh rows a sample: a half to tune on and a half to test on."""
     return TOYS[problem](2 * n, rng=rng, **options)
@@ -26,7 +26,7 @@ def against_n() -> Experiment:
     def trials(method: str, setting: Setting) -> int:
         cheap = (100, 100, 30, 20)
         plans = {"MMD-lin": cheap, "T-test": cheap, "MMD-quad": (100, 20, 0, 0), "compare": (20, 5, 0, 0)}
-        return plans.get(method, (50, 30, 12, 12))[sizes.index(setting["n"])]
+        return plans.get(method, (50, 30, 12, 12))[sizes.index(int(setting["n"]))]
 
     protocol = """Level 0.01, J = 5. Each trial draws 2n fresh rows a sample; the T-test sees n of them. SG and GVD
         have d = 50, GMD d = 100 and Blobs d = 2."""
