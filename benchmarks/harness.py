@@ -16,7 +16,7 @@ RESULTS = ROOT / "nbs" / "results" / "benchmarks"
 PEERS = {
     "alibi-detect": ["torch==2.13.0", "alibi-detect==0.13.0"],
     "hyppo": ["hyppo==0.5.2"],
-    "goodpoints": ["goodpoints"],
+    "goodpoints": ["goodpoints==0.6.3", "scipy"],
 }
 
 

@@ -90,6 +90,10 @@ PLANTED: dict[str, tuple[problems.Problem, Callable[[Any], bool]]] = {
         lambda r: in_patch(r.columns.index[0]),
     ),
     "a topic": (topic, lambda r: r.columns.index[0].startswith(TOPIC_STEMS)),
+    "a topic, by the first location's first word": (
+        topic,
+        lambda r: r.locations["words"][0][0].startswith(TOPIC_STEMS),
+    ),
 }
 
 
@@ -142,7 +146,7 @@ SWITCH = Experiment(
     weakened,
     [{"problem": name} for name in (*(each.__name__ for each in problems.SCALABLE), "no difference")],
     {route: partial(ts.compare, route=route, n_resamples=199) for route in ("quadratic", "linear")},
-    lambda route, setting: 100 if setting["problem"] == "no difference" else 20,
+    lambda route, setting: 50 if setting["problem"] == "no difference" else 20,
 )
 
 STUDIES = [

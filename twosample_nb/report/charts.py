@@ -141,7 +141,7 @@ def percent(share: float) -> str:
         return "<0.1%" if share < 0.5 else ">99.9%"
     return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share < 1 else f"{share:.0%}"
 
-# %% ../../nbs/45_charts.ipynb #35ae62c9
+# %% ../../nbs/45_charts.ipynb #e0d6d3a8
 def _date_ticks(low: float, high: float) -> dict[float, str]:
     if high - low < 5 or not -6e10 < low < high < 2.5e11:  # outside what the calendar's locator covers
         return {(low + high) / 2: shown((low + high) / 2, "date")}
@@ -190,11 +190,11 @@ class Scale:
             values = np.concatenate([-powers[::-1], [0], powers])
         return dict(zip(values * unit, _number_ticks(values, suffix), strict=True))
 
-    def axis(self, title: str = "") -> Axis:
-        """An axis whose tick labels leave each other room in 36 characters."""
+    def axis(self, title: str = "", room: int = 36) -> Axis:
+        """An axis whose tick labels fit into `room` characters."""
         inside = {value: text for value, text in self._ticks().items() if self.low <= value <= self.high}
         ticks: list[tuple[float, str]] = []
         for at, text in zip(self.place(list(inside)), inside.values(), strict=True):
-            if not ticks or 36 * (at - ticks[-1][0]) >= (len(text) + len(ticks[-1][1])) / 2 + 1:
+            if not ticks or room * (at - ticks[-1][0]) >= (len(text) + len(ticks[-1][1])) / 2 + 1:
                 ticks.append((float(at), text))
         return Axis(title if self.knee is None else f"{title} (log scale)".strip(), ticks)

@@ -123,7 +123,7 @@ def distribution(x: pd.Series, y: pd.Series, kind: str) -> tuple[list[Chart], st
     reach = f"The end bars hold outliers; values run from {shown(distinct[0], kind)} to {shown(distinct[-1], kind)}."
     return charts, reach if is_cut else ""
 
-# %% ../../nbs/45a_distributions.ipynb #4bcff5a7
+# %% ../../nbs/45a_distributions.ipynb #16e18ff1
 MOST_DOTS = 400
 
 
@@ -144,7 +144,8 @@ def _positions(columns: Sequence[pd.Series], kind: str, upright: bool, rng: np.r
         return (lane + 0.5 + jitter) / len(lanes), Axis(title, ticks)
     values = _floats(pooled, kind)
     scale = fit_scale([values], kind)
-    places, axis, is_gap = scale.place(values), scale.axis(title), np.isnan(values)
+    places, is_gap = scale.place(values), np.isnan(values)
+    axis = scale.axis(title, 36 if upright else 20 if is_gap.any() else 28)
     distinct = np.unique(places[~is_gap])
     step = float(np.diff(distinct).min()) if len(distinct) > 1 else 0.0
     start = 0.25 * is_gap.any()
