@@ -150,3 +150,11 @@ def test_torchs_default_type_changes_no_verdict(test, same, shape):
             assert test(x, y).to_dict()["reject"]
     finally:
         torch.set_default_dtype(torch.float32)
+
+
+@pytest.mark.parametrize("odd", [np.nan, -np.inf, 1e200])
+def test_an_odd_value_is_located_in_a_large_sample(rng, odd):
+    x, y = rng.standard_normal((2, 60_000, 4))
+    y[54_321, 2] = odd
+    with pytest.raises(ts.InputError, match="row 54321, column 2"):
+        ts.me_test(x, y, optimize="none", rng=0)

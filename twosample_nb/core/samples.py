@@ -20,7 +20,7 @@ from .containers import as_container, match
 from .options import Array, InputError
 from .sources import Source, Sums, as_source, match_heads
 
-# %% ../../nbs/03_samples.ipynb #6efcde5f
+# %% ../../nbs/03_samples.ipynb #23244e28
 MAX_VALUES_PER_ROW = 1_000_000
 MAX_MAGNITUDE = 1e150  # squares must stay finite
 
@@ -31,6 +31,16 @@ def _is_numeric(values: Any) -> bool:
             isinstance(value, Number | np.bool_) or value is None or value is pd.NA for value in np.ravel(values)
         )
     return bool(values.dtype.kind in "biuf")
+
+
+def _extremes(rows: Array) -> tuple[float, float]:
+    """The least and greatest value, or NaN if there is one."""
+    if rows.dtype in (np.float32, np.float64) and rows.flags.c_contiguous and rows.flags.writeable and rows.size > 1e5:
+        import torch  # one threaded pass instead of two
+
+        least, greatest = torch.from_numpy(rows).aminmax()
+        return float(least), float(greatest)
+    return float(rows.min()), float(rows.max())
 
 
 def as_numbers(data: Any, name: str, numbers: Array | range | None = None) -> Array:
@@ -50,11 +60,7 @@ def as_numbers(data: Any, name: str, numbers: Array | range | None = None) -> Ar
     elif data.dtype == object:
         data = np.where(pd.isna(data), np.nan, data).astype(np.float64)
     rows: Array = np.asarray(data).reshape(len(data), math.prod(data.shape[1:]))
-    if (
-        rows.dtype.kind == "f"
-        and rows.size
-        and not -MAX_MAGNITUDE < float(rows.min()) <= float(rows.max()) < MAX_MAGNITUDE
-    ):
+    if rows.dtype.kind == "f" and rows.size and not all(abs(end) < MAX_MAGNITUDE for end in _extremes(rows)):
         row, column = np.argwhere(~(np.abs(rows, dtype=np.float64) < MAX_MAGNITUDE))[0]
         raise InputError(
             f"{name} has the value {rows[row, column]} in row {row if numbers is None else numbers[row]}, column "

@@ -19,7 +19,7 @@ from ..core.options import Array, InputError, check_between
 from ..core.samples import Samples
 from ..core.sources import Source, Sums
 
-# %% ../../nbs/11a_moments.ipynb #4240c954
+# %% ../../nbs/11a_moments.ipynb #14bfb9f3
 Features: TypeAlias = Callable[[Array], Tensor]  # flat rows to a new float64 matrix, one row of features for each
 
 SMALLEST_PVALUE = 1e-300  # reported where a tail probability underflows, since no p-value is 0
@@ -27,7 +27,7 @@ SMALLEST_PVALUE = 1e-300  # reported where a tail probability underflows, since 
 
 def blocks(rows: Array) -> Iterator[Array]:
     """`rows` in pieces that fit a cache; one empty piece if there are none."""
-    step = min(8192, max(16, 200_000 // rows.shape[1]))
+    step = min(16384, max(16, 600_000 // rows.shape[1]))
     return (rows[start : start + step] for start in range(0, max(1, len(rows)), step))
 
 
