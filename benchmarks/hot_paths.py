@@ -37,10 +37,6 @@ def main() -> None:
     rng = np.random.default_rng(0)
     square, (x, y) = torch.rand(4000, 4000), rng.standard_normal((2, 300_000, 50))
     images = rng.random((2, 500, 32, 32, 3))
-    rates = {
-        "product": 2 * 4000**3 / seconds(partial(torch.mm, square, square)),
-        "memory": x.nbytes / seconds(torch.from_numpy(x).sum, 5),
-    }
     paths: list[tuple[str, Callable[[], object], float, str]] = [
         ("exact mmd_test, 6,000 + 6,000 x 50", partial(ts.mmd_test, x[:6000], y[:6000]), 12_000**2 * 1050, "product"),
         (
@@ -54,11 +50,16 @@ def main() -> None:
         ("fixed me_test, 300,000 + 300,000 x 50", partial(ts.me_test, x, y, optimize="none"), 2 * x.nbytes, "memory"),
         ("SCNTK mmd_test, 500 + 500 images", partial(ts.mmd_test, *images, kernel=ts.SCNTK()), SCNTK_WORK, "product"),
     ]
+    times, rates = {}, {"product": 0.0, "memory": 0.0}
+    for name, work, _, _ in paths:  # the machine's rates drift, so take the best of many
+        times[name] = seconds(work, 2)
+        rates["product"] = max(rates["product"], 2 * 4000**3 / seconds(partial(torch.mm, square, square), 2))
+        rates["memory"] = max(rates["memory"], x.nbytes / seconds(torch.from_numpy(x).sum, 5))
     figures = [
         figure("matrix product", rates["product"] / 1e9, "GFLOP/s"),
         figure("memory", rates["memory"] / 1e9, "GB/s"),
     ]
-    figures += [figure(name, 100 * size / seconds(work, 2) / rates[of], f"% of {of}") for name, work, size, of in paths]
+    figures += [figure(name, 100 * size / times[name] / rates[of], f"% of {of}") for name, _, size, of in paths]
     store("hot_paths", figures, profiles={name: costliest(work) for name, work, _, _ in paths})
 
 

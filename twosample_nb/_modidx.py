@@ -522,6 +522,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                         'twosample_nb/core/samples.py'),
                                            'twosample_nb.core.samples.Samples.points': ( 'samples.html#samples.points',
                                                                                          'twosample_nb/core/samples.py'),
+                                           'twosample_nb.core.samples._extremes': ( 'samples.html#_extremes',
+                                                                                    'twosample_nb/core/samples.py'),
                                            'twosample_nb.core.samples._is_numeric': ( 'samples.html#_is_numeric',
                                                                                       'twosample_nb/core/samples.py'),
                                            'twosample_nb.core.samples.as_numbers': ( 'samples.html#as_numbers',
