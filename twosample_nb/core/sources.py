@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Sums', 'CHUNK_CELLS', 'rows_of', 'stack', 'Source', 'MemorySource', 'DaskSource', 'as_source', 'match_heads',
-           'draw_pilot']
+           'draw_pilot', 'Remainder', 'set_aside']
 
 # %% ../../nbs/02_sources.ipynb #302946eb
 import math
@@ -192,3 +192,34 @@ def draw_pilot(x: Source, y: Source, size: int, rng: np.random.Generator) -> tup
         return x.load(), y.load(), rng.permutation(total)
     rows = np.sort(rng.choice(total, size, replace=False))
     return x.take(rows[rows < len(x)]), y.take(rows[rows >= len(x)] - len(x)), rng.permutation(size)
+
+# %% ../../nbs/02_sources.ipynb #9cc6f085
+class Remainder(Source):
+    """A source of arrays, less the rows with these sorted numbers."""
+
+    def __init__(self, source: Source, rows: Array) -> None:
+        self.source, self.rows, self.dropped = source, rows, source.split(rows)
+        self.head, self.notes = source.head, source.notes
+        self.sizes = [size - len(dropped) for size, dropped in zip(source.sizes, self.dropped, strict=True)]
+
+    def _on_rest(self, function: Callable[[Any, int], Any]) -> Callable[[Any, int], Any]:
+        dropped = self.dropped  # the closure holds no data, so it can travel to workers
+        return lambda chunk, index: function(np.delete(chunk, dropped[index], axis=0), index)
+
+    def chunks(self) -> Iterator[Array]:
+        return self.map(lambda chunk, index: chunk, "Reading")
+
+    def map(self, function: Callable[[Any, int], Any], label: str) -> Iterator[Any]:
+        return self.source.map(self._on_rest(function), label)
+
+    def sum(self, function: Callable[[Any, int], Sums], label: str) -> Sums:
+        return self.source.sum(self._on_rest(function), label)
+
+    def take(self, rows: Array) -> Array:
+        return self.source.take(rows + np.searchsorted(self.rows - np.arange(len(self.rows)), rows, side="right"))
+
+
+def set_aside(source: Source, size: int, rng: np.random.Generator) -> tuple[Array, Source]:
+    """`size` random rows in memory, and a source of the others."""
+    rows = np.sort(rng.choice(len(source), size, replace=False))
+    return source.take(rows), Remainder(source, rows)

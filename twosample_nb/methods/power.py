@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['REHEARSALS', 'power_lower_bound', 'asymptotic_power', 'sample_size']
 
-# %% ../../nbs/12_power.ipynb #82b9bda0
+# %% ../../nbs/12_power.ipynb #cff171c2
 import math
 from functools import cache
 from typing import Any
@@ -26,9 +26,10 @@ from twosample_nb.core.options import (
     seeded,
 )
 from ..core.samples import check_samples
+from ..core.sources import set_aside
 from .me import Locations
 from .moments import evaluate, moments_of, separation, whitening
-from .split import MAX_POINTS, MIN_ROWS_TO_SPLIT, learn, split, training_rows
+from .split import MAX_POINTS, MIN_ROWS_TO_SPLIT, learn, training_rows
 
 # %% ../../nbs/12_power.ipynb #f2a179a7
 def _bound(gap: float, n: float, count: int, reg: float, c: float, b: float) -> float:
@@ -91,7 +92,7 @@ def asymptotic_power(lambda_n: float, *, df: int = 1, alpha: float = 0.05) -> fl
     threshold = special.chdtri(check_count("df", df), check_alpha(alpha))
     return float(stats.ncx2.sf(threshold, df, min(_check_lambda(lambda_n), 1e8)))
 
-# %% ../../nbs/12_power.ipynb #bf90316a
+# %% ../../nbs/12_power.ipynb #e04e6841
 REHEARSALS = 8
 
 
@@ -138,7 +139,7 @@ def sample_size(
     check_choice("per_column", per_column, (False, True))
     samples = check_samples(x_pilot, y_pilot, least=MIN_ROWS_TO_SPLIT)
     columns = math.prod(samples.shape)
-    x, y = (split(s, min(len(s), 5 * training_rows(len(s), columns)), generator)[0] for s in (samples.x, samples.y))
+    x, y = (set_aside(s, min(len(s), 5 * training_rows(len(s), columns)), generator)[0] for s in (samples.x, samples.y))
     most = training_rows(min(len(x), len(y)), columns)
 
     @cache

@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['OCTAVES', 'power_criterion', 'criteria', 'split_off', 'best_kernel']
 
-# %% ../../nbs/20b_tuning.ipynb #37c4047f
-from collections.abc import Callable, Iterator, Sequence
+# %% ../../nbs/20b_tuning.ipynb #2f6100d2
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +18,7 @@ from ..core.engine import upper_tiles
 from ..core.kernels import DistanceKernel, FittedKernel, Kernel, median_distance
 from ..core.options import Array, InputError, progress
 from ..core.samples import NumericSource, Samples
-from ..core.sources import Source, Sums
+from ..core.sources import set_aside
 
 # %% ../../nbs/20b_tuning.ipynb #c9feeb1e
 def power_criterion(sums: Tensor, is_x: Tensor) -> Tensor:
@@ -41,39 +41,14 @@ def criteria(kernel: FittedKernel, pooled: Array, is_x: Array) -> Array:
             sums[k, right] += (tile.T @ member[left].to(tile)).cpu()
     return np.array([float(power_criterion(each, member[:, 0])) for each in sums])
 
-# %% ../../nbs/20b_tuning.ipynb #6e118160
-class _Without(Source):
-    """A numeric source less the rows with these sorted numbers."""
-
-    def __init__(self, source: NumericSource, rows: Array) -> None:
-        self.source, self.rows, self.dropped = source, rows, source.split(rows)
-        self.head, self.notes = source.head, source.notes
-        self.sizes = [size - len(dropped) for size, dropped in zip(source.sizes, self.dropped, strict=True)]
-
-    def _on_rest(self, function: Callable[[Any, int], Any]) -> Callable[[Any, int], Any]:
-        dropped = self.dropped
-        return lambda chunk, index: function(np.delete(chunk, dropped[index], axis=0), index)
-
-    def chunks(self) -> Iterator[Array]:
-        return self.map(lambda chunk, index: chunk, "Reading")
-
-    def map(self, function: Callable[[Any, int], Any], label: str) -> Iterator[Any]:
-        return self.source.map(self._on_rest(function), label)
-
-    def sum(self, function: Callable[[Any, int], Sums], label: str) -> Sums:
-        return self.source.sum(self._on_rest(function), label)
-
-    def take(self, rows: Array) -> Array:
-        return self.source.take(rows + np.searchsorted(self.rows - np.arange(len(self.rows)), rows, side="right"))
-
-
+# %% ../../nbs/20b_tuning.ipynb #be3fd5cc
 def split_off(samples: Samples, counts: Sequence[int], rng: np.random.Generator) -> tuple[Array, Array, Samples]:
     """`counts` random rows of x and of y, pooled and shuffled; which of them are x's; and the samples without them."""
     taken, rest = [], []
     for name, source, count in zip("xy", (samples.x, samples.y), counts, strict=True):
-        rows = np.sort(rng.choice(len(source), count, replace=False))
-        taken.append(source.take(rows))
-        rest.append(NumericSource(_Without(source, rows), name, None))
+        rows, others = set_aside(source, count, rng)
+        taken.append(rows)
+        rest.append(NumericSource(others, name, None))
     order = rng.permutation(sum(counts))
     return np.concatenate(taken)[order], order < counts[0], replace(samples, x=rest[0], y=rest[1])
 
