@@ -42,7 +42,7 @@ def old_against_shifted(old: Images) -> Experiment:
         return drawn.images[:n], changes[shift](drawn.take(slice(n, None)), rng=rng).images
 
     def trials(method: str, setting: Setting) -> int:
-        return 100 if method in ("SCNTK", "MMD-O") and setting["shift"] == "noise" else 0
+        return 500 if method == "SCNTK" and setting["shift"] == "none" else 100
 
     protocol = """Level 0.05, 199 resamples. Each trial draws two disjoint samples of n images from CIFAR-10's test
         set, 32 x 32, and gives the second medium noise or no shift. SCNTK tests on all images; the others tune on one

@@ -82,7 +82,7 @@ def time_ratio(method: str, other: str) -> Measure:
 def _first_paper() -> list[Claim]:
     kernel_tests = rates("ME-full", "ME-grid", "SCF-full", "SCF-grid", "MMD-quad")
     learning = leads("ME-full", "ME-grid") | leads("SCF-full", "SCF-grid")
-    like_mmd, on_gmd = leads("ME-full", "MMD-quad"), "problem == 'GMD'"
+    like_mmd = leads("ME-full", "MMD-quad")
     topics, bayes_deep, smiles = "pair != 'Bayes-Bayes'", "pair == 'Bayes-Deep'", "pair == 'neutral-smiling'"
     return [
         Claim(
@@ -93,10 +93,10 @@ def _first_paper() -> list[Claim]:
             for name in ("GMD", "GVD", "Blobs")
         ),
         Claim(
-            "On GMD, with its 100 columns, ME-full beats SCF-full.",
-            "toys_n",
-            on_gmd,
-            leads("ME-full", "SCF-full"),
+            "On GMD in many dimensions, ME-full has the most power.",
+            "toys_d",
+            "problem == 'GMD' and d > 5",
+            leads("ME-full", "SCF-full", "ME-grid", "SCF-grid"),
             LEAD,
         ),
         Claim(

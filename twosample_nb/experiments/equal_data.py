@@ -38,6 +38,6 @@ def same_images(real: Images, generated: Images) -> Experiment:
         test gets the same n images a sample, and a test that learns splits them itself. The times include training."""
 
     def trials(method: str, setting: Setting) -> int:
-        return 0 if method in TRAINED else 100
+        return 20 if method in TRAINED else 100
 
     return Experiment("equal_data", protocol, draw, [{"n": 50}], methods, trials, timed=True)

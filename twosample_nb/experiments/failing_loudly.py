@@ -51,4 +51,8 @@ def shifted_digits(train: Images, test: Images) -> Experiment:
         of class 0 knocked out and medium affine maps on half the images."""
     sizes = {"none": (20,), "noise": (10, 30), "adversarial": (10, 30)}
     settings: list[Setting] = [{"shift": shift, "n": n} for shift in changes for n in sizes.get(shift, (10, 30, 100))]
-    return Experiment("failing_loudly", protocol, draw, settings, methods)
+
+    def trials(method: str, setting: Setting) -> int:
+        return 500 if setting["shift"] == "none" else 100
+
+    return Experiment("failing_loudly", protocol, draw, settings, methods, trials)

@@ -24,12 +24,15 @@ def real_against_generated(real: Images, generated: Images) -> Experiment:
         return x, others if against == "real" else generated.sample(2 * n, rng).images
 
     def trials(method: str, setting: Setting) -> int:
-        return 100 if setting["n"] == 200 and method in UNTRAINED else 0
+        if method in UNTRAINED:
+            return 500 if setting["against"] == "real" else 100
+        return 20 if int(setting["n"]) <= 400 else 0
 
     protocol = """Level 0.05, 199 resamples. MNIST's training set against a DCGAN's digits, 28 x 28. Each trial draws
         2n images a sample without replacement; SCNTK sees n of them. Networks train on batches of 32 images a sample,
         and the two classifier tests share one network."""
     settings: list[Setting] = [{"against": "generated", "n": n} for n in (200, 400, 600)]
+    settings.append({"against": "real", "n": 100})
     methods = {name: method for name, method in second_paper(halve_untrained=True).items() if name != "compare"}
     methods |= shared_classifier(batch_size=32) | {"MMD-D": partial(methods["MMD-D"], batch_size=32)}
     return Experiment("generated_digits", protocol, draw, settings, methods, trials)

@@ -48,7 +48,7 @@ EXPERIMENTS: dict[str, Callable[[], runner.Experiment]] = {
     ),
     "generator_changes": lambda: one_change.generator_changes(datasets.mnist("train"), datasets.generated_digits()),
 }
-_ALL = [name for name in EXPERIMENTS if name not in ("cifar10_1", "generator_changes")]
+_ALL = [name for name in EXPERIMENTS if name != "cifar10_1"]
 
 # %% ../../nbs/internals/experiments/run.ipynb #a2a43e13
 @click.command()

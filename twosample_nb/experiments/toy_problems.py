@@ -36,7 +36,15 @@ def against_n() -> Experiment:
 
 # %% ../../nbs/experiments/01_toy_problems.ipynb #015337e6
 def against_d() -> Experiment:
-    """The T-test's false alarms against the dimension, on SG."""
-    protocol = "Level 0.01. Each trial draws 2n fresh rows a sample, and the T-test sees n of them."
-    settings: list[Setting] = [{"problem": "SG", "n": 100, "d": d} for d in (5, 20, 50, 100)]
-    return Experiment("toys_d", protocol, draw_toy, settings, {"T-test": first_paper(5)["T-test"]}, 500)
+    """Against the dimension: the power of ME and SCF on GMD and GVD, and the T-test's false alarms on SG."""
+    grid = {"GMD": (100, (5, 300, 1500)), "GVD": (250, (5, 100, 500)), "SG": (100, (5, 20, 50, 100))}
+
+    def trials(method: str, setting: Setting) -> int:
+        if setting["problem"] == "SG":
+            return 500 if method == "T-test" else 0
+        return 0 if method == "T-test" else 100
+
+    protocol = "Level 0.01, J = 5, 199 resamples. Each trial draws 2n fresh rows a sample; the T-test sees n of them."
+    settings: list[Setting] = [{"problem": name, "n": n, "d": d} for name, (n, widths) in grid.items() for d in widths]
+    methods = {name: test for name, test in first_paper(5).items() if name not in ("MMD-quad", "MMD-lin", "compare")}
+    return Experiment("toys_d", protocol, draw_toy, settings, methods, trials)
