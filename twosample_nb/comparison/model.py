@@ -66,6 +66,8 @@ class Model:
         width = 1 if isinstance(rows, dict) else max(1, math.prod(rows.shape[1:]))
         is_on_cpu = self.landmarks.device.type == "cpu"
         step = int(np.clip(MOST_BATCH_VALUES // width, 16, MOST_BATCH_ROWS if is_on_cpu else MOST_GPU_BATCH_ROWS))
+        if not (is_on_cpu or isinstance(rows, dict)) and len(unit) <= step:  # so that the GPU does the sorting
+            rows = self.encoder.encode(rows)
         is_costly = is_sampled[order] & any(each.is_costly for each in self.features)
         batches = [
             (batch, is_costly_batch)

@@ -78,10 +78,20 @@ class Columns:
         frame = as_frame(rows, self.header)
         return frame if frame.columns.equals(self._index) else frame[self._index]
 
+    def _is_direct(self, frame: pd.DataFrame) -> Array:
+        is_numpy = [isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in frame.dtypes]
+        return (np.array(is_numpy) & self._is_plain)[self.measured]
+
+    def floats_on(self, frame: pd.DataFrame, device: torch.device) -> Any:
+        """`floats` on a device. A table of plain numbers goes to a GPU as it lies, and is rearranged there."""
+        if device.type == "cpu" or len(self.single) or self._is_direct(frame).sum() < len(self.names):
+            return placed(self.floats(frame), device)
+        values = frame.to_numpy(np.float64)
+        return torch.tensor(values if values.flags.forc else values.copy(), device=device).T[self.measured].T
+
     def floats(self, frame: pd.DataFrame) -> Array:
         """The measured columns of a result of `frame`, as float64 (rows, columns)."""
-        is_numpy = [isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in frame.dtypes]
-        is_direct = (np.array(is_numpy) & self._is_plain)[self.measured]
+        is_direct = self._is_direct(frame)
         if is_direct.sum() == len(self.names):
             values = np.asfortranarray(frame.to_numpy(np.float64).T[self.measured].T)
         else:
@@ -158,7 +168,7 @@ class TableEncoder:
         frame = self.columns.frame(rows)
         documents = [Documents.read(frame.iloc[:, j]) for j in self.columns.textual]
         codes = self.levels.codes(self.columns.labels(frame), len(frame))
-        return self.project(self.views(self.columns.floats(frame), codes, documents))
+        return self.project(self.views(self.columns.floats_on(frame, self.scales.edges.device), codes, documents))
 
     def views(self, values: Array, categories: Codes, documents: Sequence[Documents]) -> Views:
         """The views of rows that step one has read, with `points` not yet reduced."""

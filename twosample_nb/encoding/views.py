@@ -51,8 +51,10 @@ class Codes:
 
 # %% ../../nbs/internals/encoding/views.ipynb #18b8a132
 def take_rows(views: Views, rows: slice | Array) -> Views:
-    """Some rows of every view."""
-    return {name: view[rows] for name, view in views.items()}
+    """Some rows of every view. For views on a GPU, the row numbers are sent there once."""
+    device = views["points"].device if "points" in views else torch.device("cpu")
+    own = rows if isinstance(rows, slice) or device.type == "cpu" else placed(rows, device)
+    return {name: view[rows if sparse.issparse(view) else own] for name, view in views.items()}
 
 
 def on_device(views: Views, device: torch.device) -> Views:
