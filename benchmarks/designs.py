@@ -22,7 +22,6 @@ from twosample_nb.experiments.runner import Experiment, Outcome, Setting
 
 FOLDER = ROOT / "nbs" / "evaluation" / "results" / "designs"
 ROWS = 300  # in each sample
-CENSUS_TRIALS = 15
 Frames = tuple[pd.DataFrame, pd.DataFrame]
 
 
@@ -98,17 +97,13 @@ def trial(x: pd.DataFrame, y: pd.DataFrame, rng: int, n_resamples: int) -> Outco
 def study(name: str, problems: list[str], changes: list[bool], n_resamples: int, trials: int) -> Experiment:
     settings: list[Setting] = [{"problem": problem, "change": change} for problem in problems for change in changes]
     methods = {"compare": partial(trial, n_resamples=n_resamples)}
-
-    def count(method: str, setting: Setting) -> int:  # the census is slow, and its test is exact
-        return min(trials, CENSUS_TRIALS) if setting["problem"] == "census_by_age_and_sex" else trials
-
-    return Experiment(name, f"compare with {n_resamples} resamples, at alpha = 0.05.", draw, settings, methods, count)
+    return Experiment(name, f"compare with {n_resamples} resamples, at alpha = 0.05.", draw, settings, methods, trials)
 
 
 STUDIES = [
-    study("contexts_unchanged", [each.__name__ for each in CONTEXTS], [False], 99, 50),
-    study("contexts_changed", [each.__name__ for each in CONTEXTS], [True], 999, 40),
-    study("pairs", ["close_pairs"], [False, True], 99, 100),
+    study("contexts_unchanged", [each.__name__ for each in CONTEXTS], [False], 99, 500),
+    study("contexts_changed", [each.__name__ for each in CONTEXTS], [True], 999, 200),
+    study("pairs", ["close_pairs"], [False, True], 99, 500),
 ]
 
 if __name__ == "__main__":

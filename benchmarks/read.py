@@ -1,6 +1,7 @@
 """`ts.read` against `pandas.read_csv`, on CSV files of about 100 MB.
 
-pandas leaves dates as strings and checks no cell against the rest of its column, so it does less work.
+pandas leaves dates as strings and checks no cell against the rest of its column, so it does less work. `ts.read` parses
+with Arrow, and Arrow's reader alone is the floor for its time.
 """
 
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from harness import figure, seconds, store
+from pyarrow import csv
 
 import twosample_nb as ts
 
@@ -70,6 +72,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         for what, table in TABLES.items():
             write(path := Path(folder, "table.csv"), table)
-            ratio = seconds(partial(ts.read, path), 2) / seconds(partial(pd.read_csv, path), 2)
-            figures.append(figure(f"ts.read of 100 MB: {what}", ratio, "times pandas.read_csv", most=TARGET))
+            ours, arrow, theirs = (seconds(partial(read, path), 5) for read in (ts.read, csv.read_csv, pd.read_csv))
+            figures.append(figure(f"ts.read of 100 MB: {what}", ours / theirs, "times pandas.read_csv", most=TARGET))
+            figures.append(figure("the same file with Arrow's reader alone", arrow / theirs, "times pandas.read_csv"))
     store("read", figures)

@@ -53,16 +53,21 @@ def _targets(views: Views, rows: Array, rng: np.random.Generator) -> Array:
 
 def _departures(encoder: TableEncoder, values: Array, residuals: Callable[[Array], Array], used: int) -> Array:
     """`residuals` takes out what the context predicts, at the cost of `used` degrees of freedom."""
+
+    def predicted(columns: Array) -> Array:
+        """What the context adds to the mean of each column, shrunk as James and Stein do."""
+        fitted = columns - columns.mean(axis=0) - (rest := residuals(columns))
+        by_chance = np.square(rest).sum(axis=0) * used / max(1, len(rest) - used)
+        return np.asarray(fitted * (1 - by_chance / (np.square(fitted).sum(axis=0) + 1e-12)).clip(0))
+
     is_missing, scales = np.isnan(values), [each.double().numpy() for each in encoder.scales.apply(values)[1:]]
-    of_scores, of_values = map(residuals, scales)
+    of_scores, of_values = (each - each.mean(axis=0) - predicted(each) for each in scales)
     is_linear = of_values.var(axis=0) * scales[0].var(axis=0) < of_scores.var(axis=0) * scales[1].var(axis=0)
     errors = np.where(is_linear, of_values, of_scores).round(6)
-    sizes = np.log(np.abs(errors) + 0.3 * np.abs(errors).mean(axis=0) + 1e-6)
-    sizes -= sizes.mean(axis=0)
-    predicted = sizes - (rest := residuals(sizes))
-    by_chance = np.square(rest).sum(axis=0) * used / max(1, len(rest) - used)
-    trust = (1 - by_chance / (np.square(predicted).sum(axis=0) + 1e-12)).clip(0)  # as James and Stein shrink
-    ranks = pd.DataFrame(errors / np.exp(trust * predicted)).mask(is_missing).rank()
+    log_spread = predicted(np.log(np.abs(errors) + 0.3 * np.abs(errors).mean(axis=0) + 1e-6))
+    sizes = np.abs(errors) / np.exp(log_spread)
+    log_spread += predicted(sizes / (sizes.mean(axis=0) + 1e-6)).clip(-1, 1)
+    ranks = pd.DataFrame(errors / np.exp(log_spread)).mask(is_missing).rank()
     scores = special.ndtri((ranks / (ranks.count() + 1)).to_numpy())
     return np.nan_to_num(np.hstack([scores, np.square(scores) - 1]))
 

@@ -8,6 +8,7 @@ __all__ = ['Method', 'RESAMPLES', 'TRAINED', 'UNTRAINED', 'KEPT_BACK', 'on_half'
 
 # %% ../../nbs/internals/experiments/contenders.ipynb #a57fc0db
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -25,6 +26,7 @@ from ..methods.me import me_test
 from ..methods.mmd import mmd_test
 from ..methods.scf import scf_test
 from ..methods.scntk import SCNTK
+from ..methods.training import History
 
 # %% ../../nbs/internals/experiments/contenders.ipynb #6ad46b4c
 Method: TypeAlias = Callable[..., Any]
@@ -77,21 +79,28 @@ def second_paper(*, halve_untrained: bool) -> dict[str, Method]:
 KEPT_BACK = 4
 
 
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class _TrainedResult(Result):
+    history: History | None = field(metadata={"json": False})
+
+
 def shared_classifier(**options: Any) -> dict[str, Method]:
     """C2ST-S and C2ST-L for two samples of equal size in random order. The `options` go to `classifier_test`."""
-    latest: dict[tuple[int, bytes, bytes], Array] = {}
+    latest: dict[tuple[int, bytes, bytes], tuple[Array, History | None]] = {}
 
     def test(score: str, x: Array, y: Array, rng: int) -> Result:
         half, trial = len(x) // 2, (rng, x.tobytes(), y.tobytes())
         if trial not in latest:
             trained = classifier_test(x[:half], y[:half], train_share=1 - KEPT_BACK / half, rng=rng, **options)
             latest.clear()
-            latest[trial] = trained.logits(np.concatenate([x[half:], y[half:]]))
-        at_x, at_y = np.split(latest[trial] if score == "L" else (latest[trial] > 0).astype(float), 2)
+            latest[trial] = trained.logits(np.concatenate([x[half:], y[half:]])), trained.history
+        logits, history = latest[trial]
+        at_x, at_y = np.split(logits if score == "L" else (logits > 0).astype(float), 2)
         gaps, _ = permuted_gaps(at_x, at_y, RESAMPLES, np.random.default_rng(rng))
         pvalue = permutation_pvalue(gaps, 1e-12)
-        return Result(
-            method=f"C2ST-{score}", statistic=gaps[0], pvalue=pvalue, alpha=0.05, n_x=len(x), n_y=len(y), seed=rng
+        sizes: dict[str, Any] = {"n_x": len(x), "n_y": len(y), "seed": rng}
+        return _TrainedResult(
+            method=f"C2ST-{score}", statistic=gaps[0], pvalue=pvalue, alpha=0.05, history=history, **sizes
         )
 
     return {f"C2ST-{score}": partial(test, score) for score in "SL"}

@@ -21,6 +21,7 @@ import safer
 from ..core.options import InputError, check_choice
 from . import runner
 from .runner import Experiment, Setting
+from ..methods.training import History
 
 # %% ../../nbs/internals/experiments/replay.ipynb #1c45f54e
 TRIALS = 3
@@ -39,7 +40,10 @@ def _point(setting: Setting) -> str:
 
 def _numbers(outcome: Any) -> Numbers:
     found = {"reject": getattr(outcome, "reject", outcome), **getattr(outcome, "tally", {})}
-    found |= {name: getattr(outcome, name) for name in ("pvalue", "statistic") if hasattr(outcome, name)}
+    if isinstance(history := getattr(outcome, "history", None), History):
+        found["first validation score"] = history.validation[:1]
+    else:
+        found |= {name: getattr(outcome, name) for name in ("pvalue", "statistic") if hasattr(outcome, name)}
     return {name: float(f"{total:.5g}") for name, value in found.items() if (total := float(np.sum(value)))}
 
 

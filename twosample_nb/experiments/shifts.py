@@ -106,12 +106,12 @@ def small_classifier(data: Images, *, rng: Seed = None) -> Callable[[Tensor], Te
     generator, _ = seeded(rng)
     inputs, labels = data.images[0].size, torch.tensor(data.labels, dtype=torch.long)
     first, second = weights = [
-        torch.tensor(generator.normal(0, shape[0] ** -0.5, shape), dtype=torch.float32, requires_grad=True)
+        torch.tensor(generator.normal(0, shape[0] ** -0.5, shape), requires_grad=True)
         for shape in ((inputs, 128), (128, int(labels.max()) + 1))
     ]
 
-    def classifier(pixels: Tensor) -> Tensor:
-        return ((pixels.flatten(1) - 0.5) @ first).relu() @ second
+    def classifier(pixels: Tensor) -> Tensor:  # in float64, so that every processor trains the same network
+        return ((pixels.flatten(1).double() - 0.5) @ first).relu() @ second
 
     optimizer = torch.optim.Adam(weights, lr=2e-3)
     with torch.enable_grad():
