@@ -66,7 +66,7 @@ FOUND = Experiment(
     faulty,
     [{"problem": problem} for problem in FAULTS],
     {"compare": located},
-    8,
+    50,
 )
 
 EVERYWHERE: dict[str, Callable[[Rng, pd.DataFrame], pd.DataFrame]] = {
@@ -94,7 +94,7 @@ IN_VAIN = Experiment(
     changed_everywhere,
     [{"change": change} for change in EVERYWHERE],
     {"compare": names_a_segment},
-    8,
+    100,
 )
 
 
@@ -132,7 +132,7 @@ COVERAGE = Experiment(
         ]
     ],
     {"compare": covers},
-    lambda _, setting: 10 if setting["change"] == "parity" else 60,
+    lambda _, setting: 20 if setting["change"] == "parity" else 200,
 )
 
 STUDIES = [FOUND, COVERAGE, IN_VAIN]

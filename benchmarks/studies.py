@@ -86,7 +86,7 @@ EXPLANATIONS = Experiment(
     lambda rng, problem: (PLANTED[problem][0](rng), PLANTED[problem][1]),
     [{"problem": problem} for problem in PLANTED],
     {"compare": explained},
-    20,
+    100,
 )
 
 
@@ -104,13 +104,13 @@ SWITCH = Experiment(
     lambda rng, problem: SWITCH_PROBLEMS[problem](rng),
     [{"problem": name} for name in SWITCH_PROBLEMS],
     {route: partial(ts.compare, route=route, n_resamples=199) for route in ("quadratic", "linear")},
-    20,
+    100,
 )
 
 STUDIES = [
     power("standard", problems.STANDARD, 100, n_resamples=999),
     power("published", problems.PUBLISHED, 200, n_resamples=199),
-    power("further", problems.FURTHER, 10, n_resamples=199),
+    power("further", problems.FURTHER, 100, n_resamples=199),
     EXPLANATIONS,
     SWITCH,
 ]

@@ -61,7 +61,7 @@ def trials(method: str, setting: Setting) -> int:
         return 0  # it needs more rows than columns
     if method in ("ME grid", "ME none, half the rows") and "10 columns" not in problem:
         return 0
-    return 32
+    return 100
 
 
 STUDIES = [

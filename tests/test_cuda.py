@@ -82,7 +82,7 @@ def images(rng, n):
 CASES = {
     "table": (orders, 150, {}),
     "large table": (orders, 1050, {}),
-    "groups": (orders, 200, {"groups": "shop"}),
+    "groups": (orders, 1400, {"groups": "shop"}),  # long units, which a GPU adds up in runs
     "pairs": (orders, 60, {"paired": True}),
     "context": (orders, 150, {"given": "paid"}),
     "clumps": (rings, 100, {}),

@@ -16,7 +16,7 @@ from torch import Tensor
 
 from .component import Component, Features, Items, Pilot, Weight
 from .evidence import weighed_by_pool
-from ..core.devices import placed
+from ..core.devices import in_runs, placed
 from ..core.options import Array
 from ..core.shuffles import Shuffles
 from ..encoding.views import Codes, Views
@@ -64,9 +64,15 @@ class Pairs(Features):
     def sums(self, views: Views, unit: Array, n_units: int) -> Tensor:
         if len(unit) < 16 * n_units or len(self.mean) ** 2 > 40 * len(self.left):
             return super().sums(views, unit, n_units)
-        pieces = self._standardised(views).split(np.bincount(unit, minlength=n_units).tolist())
-        grams = torch.stack([piece.T @ piece for piece in pieces])
-        firsts = torch.stack([piece.sum(dim=0) for piece in pieces])
+        scores = self._standardised(views)
+        if scores.device.type == "cpu":
+            pieces = scores.split(np.bincount(unit, minlength=n_units).tolist())
+            grams = torch.stack([piece.T @ piece for piece in pieces])
+            firsts = torch.stack([piece.sum(dim=0) for piece in pieces])
+        else:
+            owners, runs = in_runs(unit, scores)
+            grams = runs.new_zeros((n_units, len(self.mean), len(self.mean))).index_add_(0, owners, runs.mT @ runs)
+            firsts = scores.new_zeros((n_units, len(self.mean))).index_add_(0, owners, runs.sum(dim=1))
         return torch.cat([firsts, grams.diagonal(dim1=1, dim2=2), grams[:, self.left, self.right]], dim=1)
 
     def correlations(self, means: Tensor) -> Tensor:
@@ -168,8 +174,8 @@ class Trees(Features):
         device = views["scores"].device
         values, cuts = placed(views["scores"].T.contiguous(), device), placed(self.cuts, device)
         codes = placed(np.zeros((TREES, 1), dtype=np.uint8), device)
-        for depth in range(DEPTH):
-            codes = 2 * codes + (values[self.columns[:, depth]] > cuts[:, depth, None])
+        for depth, columns in enumerate(placed(self.columns.T, device)):
+            codes = 2 * codes + (values[columns] > cuts[:, depth, None])
         return Codes(codes.T, np.full(TREES, 2**DEPTH))
 
     def scores(self, sums: Any, shuffles: Shuffles) -> Tensor:

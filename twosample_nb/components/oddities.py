@@ -59,7 +59,8 @@ class Extremes(Features):
         is_wild = ((values < inner[:, 0]) | (values > inner[:, 1])).T
         found = is_wild.flatten().nonzero()  # few values are wild, so the host takes over from here
         columns, rows = np.divmod(on_host(found).ravel() if torch.is_tensor(found) else found[0], len(values))
-        wild, fences = on_host(values[rows, columns])[:, None], self.fences[columns]
+        wild = values.T[is_wild] if torch.is_tensor(values) else values[rows, columns]
+        wild, fences = on_host(wild)[:, None], self.fences[columns]
         which, fence = np.nonzero(np.hstack([wild < fences[:, 0], wild > fences[:, 1]]))
         places = rows[which], columns[which] * self.fences[0].size + fence
         return sparse.csr_array((np.ones(len(which), np.float32), places), (len(values), self.fences.size))

@@ -17,10 +17,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .component import Component, Features, Pilot
+from .component import GPU_GAIN, Component, Features, Pilot
 from .conditions import AT_LEAST, FEW_VALUES, Conditions, propose
 from .outcomes import Outcomes
-from ..core.devices import placed
+from ..core.devices import in_runs, placed
 from ..core.options import Array
 from ..core.shuffles import Shuffles
 from ..encoding.tables import TableEncoder
@@ -114,7 +114,8 @@ class Segments(Features):
     def members(self, met: Array) -> Tensor:
         """Ones and zeros (segments, rows), from the conditions that the rows meet."""
         met = placed(np.ascontiguousarray(met).view(np.uint8), self.bonus.device)
-        return torch.as_tensor(met[self.pairs[:, 0]] & met[self.pairs[:, 1]]).float()
+        first, second = placed(self.pairs.T, self.bonus.device)
+        return torch.as_tensor(met[first] & met[second]).float()
 
     def __call__(self, views: Views) -> Tensor:
         outcomes = self.outcomes(views).T.contiguous()
@@ -124,8 +125,13 @@ class Segments(Features):
         """The sums (units, features) from the conditions and outcomes of rows that are sorted by their `unit`."""
         sums = outcomes.new_zeros((n_units, len(self.segment)))
         places = torch.from_numpy(self.outcome * len(self.pairs) + self.segment).to(sums.device)
-        for start in range(0, len(unit), ROWS_AT_ONCE):
-            rows = slice(start, start + ROWS_AT_ONCE)
+        step = ROWS_AT_ONCE * (1 if sums.device.type == "cpu" else GPU_GAIN // 4)
+        for start in range(0, len(unit), step):
+            rows = slice(start, start + step)
+            if sums.device.type != "cpu" and len(unit) >= 4 * n_units:  # each run's product takes memory
+                owners, values, members = in_runs(unit[rows], outcomes[rows], self.members(met[:, rows]).T)
+                sums.index_add_(0, owners, (values.mT @ members).flatten(1).index_select(1, places))
+                continue
             units, sizes = (each.tolist() for each in np.unique(unit[rows], return_counts=True))
             runs = zip(units, outcomes[rows].split(sizes), self.members(met[:, rows]).T.split(sizes), strict=True)
             for own, values, members in runs:

@@ -37,7 +37,7 @@ def expressions(faces: Images) -> Experiment:
         return Outcome(result.reject, {"feature": towards_y * away / np.linalg.norm(away)})
 
     def trials(method: str, setting: Setting) -> int:
-        return 500 if setting["pair"] == "mixed-mixed" else 100
+        return 100 if setting["pair"] != "mixed-mixed" else 2000 if method == "ME-full" else 500
 
     protocol = """Level 0.01, J = 1, 199 resamples except for compare. Each image is scaled to mean 0 and variance 1.
         Each trial deals the people into two halves, and takes one image of each. The tally adds up ME-full's location

@@ -62,7 +62,7 @@ def topics(papers: pd.DataFrame, pairs: tuple[str, ...] = PAIRS) -> Experiment:
         return Outcome(True, {tfidf.terms[k]: 1 for k in np.argsort(-away, kind="stable")[:5]})
 
     def trials(method: str, setting: Setting) -> int:
-        return 500 if method == "ME-full" and setting["pair"] == "Bayes-Bayes" else 100
+        return 2000 if method == "ME-full" and setting["pair"] == "Bayes-Bayes" else 100
 
     tests = {name: test for name, test in first_paper(1).items() if name not in ("T-test", "compare")}
     methods: dict[str, Method] = {name: partial(on_weights, name, test) for name, test in tests.items()}

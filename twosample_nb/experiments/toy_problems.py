@@ -26,7 +26,7 @@ def against_n() -> Experiment:
     def trials(method: str, setting: Setting) -> int:
         if method == "MMD-quad" and int(setting["n"]) > 500:
             return 0
-        return 500 if setting["problem"] == "SG" else 100
+        return 2000 if setting["problem"] == "SG" else 100
 
     protocol = """Level 0.01, J = 5, 199 resamples. Each trial draws 2n fresh rows a sample; the T-test sees n of them.
         SG and GVD have d = 50, GMD d = 100 and Blobs d = 2."""
