@@ -46,7 +46,7 @@ def offline(folder, monkeypatch):
     monkeypatch.setattr(shifts, "small_classifier", lambda data, rng: lambda pixels: pixels.flatten(1)[:, :10])
 
 
-@pytest.mark.parametrize("name", [name for name in EXPERIMENTS if name not in ("cifar10_1", "generator_changes")])
+@pytest.mark.parametrize("name", [name for name in EXPERIMENTS if name != "cifar10_1"])
 def test_stored_tables_follow_the_protocol_and_fill_the_plan(name):
     experiment, stored = EXPERIMENTS[name](), json.loads((STORED / f"{name}.json").read_text())
     assert (stored["name"], stored["protocol"]) == (experiment.name, " ".join(experiment.protocol.split()))

@@ -6,6 +6,7 @@
 __all__ = ['NOTABLE', 'RANGE_HANDICAP', 'largest_move', 'Measured']
 
 # %% ../../nbs/internals/comparison/measured.ipynb #33921d6b
+import math
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -110,7 +111,7 @@ class Measured:
         return [
             Change(measure, self._value(j, x), self._value(j, y), is_exact=is_exact)
             for measure, (x, y), is_exact in both
-            if np.isfinite([x, y]).all() and not np.isclose(x, y, rtol=1e-13, atol=0)
+            if math.isfinite(x) and math.isfinite(y) and not math.isclose(x, y, rel_tol=1e-13)
         ]
 
     def _shape(self, j: int, parts: Array) -> list[Change]:
@@ -135,7 +136,7 @@ class Measured:
         """The changes in extreme values and in rounding, each with its evidence."""
         found = []
         if Extremes in self.items:
-            parts, fences = dense(self.items[Extremes].parts)[j], self.totals.features[Extremes].fences[j]
+            parts, fences = self._parts[Extremes][j], self.totals.features[Extremes].fences[j]
             k = int(parts.argmax())
             counts = self.totals.sides[Extremes][:, j * fences.size + k]
             limit = self._value(j, float(f"{fences.flat[k]:.14g}"))
@@ -149,14 +150,16 @@ class Measured:
             found.append((float(self.items[Rounding].evidence[k, 0]), self._share(j, "multiple", counts, step)))
         return found
 
+    @cached_property
+    def _parts(self) -> dict[type[Features], Array]:
+        """The evidence on each column, by the way in which it may have changed."""
+        return {kind: dense(self.items[kind].parts) for kind in (Numbers, Extremes, Departures) if kind in self.items}
+
     def changes(self, j: int, words: Array) -> list[Change]:
         """What changed in column j. `words` counts its cells in x and y that hold a word, and so are not missing."""
-        parts, found = dense(self.items[Numbers].parts)[j].copy(), []
+        parts, found = self._parts[Numbers][j].copy(), []
         if Departures in self.items:  # they see a move or a widening that the cells are too coarse for
-            places, departed = (
-                [list(WAYS).index(way) for way in ("location", "spread")],
-                dense(self.items[Departures].parts)[j],
-            )
+            places, departed = [list(WAYS).index(way) for way in ("location", "spread")], self._parts[Departures][j]
             parts[places] = np.maximum(parts[places], departed)
             if self.pairs and not self.is_binary[j] and departed[0] >= min(NOTABLE, parts.max()):
                 found = self._within(j)

@@ -205,7 +205,7 @@ _PLAIN = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}
 _PLAIN |= {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # the full-width copy of ASCII
 _MAY_BE_VALUE = (  # digits with at most a short unit, or anything with a digit and the punctuation of dates
     r"^[^\d]{0,8}\d[\d.,' ]*([eE][-+]?\d+)?[^\d]{0,30}$"
-    r"|\d.*[-/:., ].*\d|^\d\d?\pL{3,11}\d{2,4}$|[０-９]|\d[^\x00-\x7f]\d"
+    r"|\d.*[-/:., ].*\d|^\d\d?[a-zA-Z]{3,11}\d{2,4}$|[０-９]|\d[^\x00-\x7f]\d"
 )
 _PLAIN_NUMBERS = {  # the commonest spellings, which Arrow can cast
     Form.INTEGER: r"^-?(0|[1-9]\d{0,14})$",

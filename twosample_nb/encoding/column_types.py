@@ -310,10 +310,10 @@ _VARIED = 50  # distinct labels; in a small sample, half of the rows are enough
 
 
 def _labels_or_text(values: pd.Series, *notes: str) -> ColumnType:
-    strings = [value for value in values.iloc[:500] if isinstance(value, str)]
+    strings = [value for value in values.iloc[:500].tolist() if isinstance(value, str)]
     # Chinese and Japanese have no spaces, so three of their characters count as a word.
-    lengths = [len(text.split()) + len(re.findall("[\u3040-\u9fff]", text)) / 3 for text in strings]
-    is_text = strings and np.mean(lengths) >= _LEAST_WORDS and values.nunique() > min(_VARIED, len(values) / 2)
+    words = len((text := " ".join(strings)).split()) + len(re.findall("[\u3040-\u9fff]", text)) / 3
+    is_text = strings and words >= _LEAST_WORDS * len(strings) and values.nunique() > min(_VARIED, len(values) / 2)
     return ColumnType("text" if is_text else "category", notes=notes)
 
 
