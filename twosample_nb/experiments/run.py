@@ -51,11 +51,17 @@ EXPERIMENTS: dict[str, Callable[[], runner.Experiment]] = {
 _ALL = [name for name in EXPERIMENTS if name != "cifar10_1"]
 
 # %% ../../nbs/internals/experiments/run.ipynb #a2a43e13
+def _with_trials(experiment: runner.Experiment, trials: int) -> runner.Experiment:
+    """A point that the plan leaves out stays out, because its method may be unable to run there."""
+    plan = experiment.trials
+    return replace(experiment, trials=lambda *point: 0 if callable(plan) and not plan(*point) else trials)
+
+
 @click.command()
 @click.argument("names", nargs=-1, required=True, type=click.Choice(["all", *EXPERIMENTS]))
 @click.option("--method", "methods", multiple=True, help="Run only this method. May be repeated.")
 @click.option("--fresh", is_flag=True, help="Discard those methods' stored rows first.")
-@click.option("--trials", type=click.IntRange(1), help="Trials at every point, in place of the experiment's plan.")
+@click.option("--trials", type=click.IntRange(1), help="Trials at every point that the experiment's plan includes.")
 @click.option("--most-trials", type=click.IntRange(1), help="Stop early, at this many trials a point.")
 @click.option("--folder", type=Path, default="nbs/experiments/results", show_default=True, help="Holds the tables.")
 def main(
@@ -76,7 +82,7 @@ def main(
                 click.echo(f"{name} is skipped: its methods are {', '.join(experiment.methods)}.")
                 continue
             unused -= set(chosen)
-            experiment = replace(experiment, trials=trials or experiment.trials)
+            experiment = _with_trials(experiment, trials) if trials else experiment
             table = replay.run(experiment, folder, methods=chosen, fresh=fresh, most_trials=most_trials)
             shown = table.drop(columns=["low", "high"]) if experiment.timed else tables.counts(table)
             click.echo(f"{name}\n{shown.to_string()}\n")
