@@ -40,7 +40,7 @@ def counts(table: pd.DataFrame) -> pd.DataFrame:
 # %% ../../nbs/internals/experiments/tables.ipynb #61a03efe
 def out_of(table: pd.DataFrame, method: str, **setting: str | float) -> str:
     """A method's rejections at one point of the grid, in words such as "7 of 20"."""
-    rows = table[(table[["method", *setting]] == (method, *setting.values())).all(axis=1)]
+    rows = table[(table[["method", *setting]] == [method, *setting.values()]).all(axis=1)]
     if len(rows) != 1:
         raise InputError(f"The table has {len(rows)} rows of {method!r} at {setting}, and one is needed.")
     return f"{rows.rejections.item()} of {rows.trials.item()}"
