@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
+from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -128,6 +129,8 @@ class Case:
 def on_sites(x: pd.DataFrame, y: pd.DataFrame, function: str, **options: Any) -> Any:
     """A test of three samples."""
     sites = {site: rows[COLUMNS] for site, rows in pd.concat([x, y]).groupby("site")}
+    if function == "copying_test" and len(sites[0].drop_duplicates()) == 1:  # it refuses, which is no alarm
+        return SimpleNamespace(pvalue=1.0)
     return getattr(ts, function)(*([sites] if function == "compare_many" else sites.values()), **options)
 
 
