@@ -1,7 +1,7 @@
 """The command line on two Parquet files of 20 float32 columns, under a 2 GB cap.
 
 The cap is on resident memory (Linux): the command is killed if it passes it. The files are written to the temporary
-folder, which must be on disk and have 165 bytes free for each of `--rows`. With `--rows 20000000` the files together
+folder, which must be on disk and have 165 bytes free for each of `--rows`. By default the files together
 are larger than the cap.
 """
 
@@ -55,7 +55,7 @@ def capped(*arguments: str | Path) -> tuple[dict[str, Any], float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=4_000_000, help="in each file")
+    parser.add_argument("--rows", type=int, default=20_000_000, help="in each file")
     rows = parser.parse_args().rows
     size, figures = f"{rows:,} + {rows:,} rows x 20 from Parquet", []
     with tempfile.TemporaryDirectory() as folder:
