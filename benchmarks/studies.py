@@ -92,11 +92,11 @@ EXPLANATIONS = Experiment(
 
 SWITCH_ROWS = LINEAR_FROM_ROWS // 2
 SWITCH_PROBLEMS: dict[str, problems.Problem] = {
-    "one_mean": partial(problems.one_mean, n=SWITCH_ROWS, strength=0.45),
-    "one_correlation": partial(problems.one_correlation, n=SWITCH_ROWS, strength=0.48),
-    "blobs": partial(problems.blobs, n=SWITCH_ROWS, strength=0.17),
-    "small_cluster": partial(problems.small_cluster, n=SWITCH_ROWS, strength=0.35),
-    "wave_in_a_square": partial(problems.wave, n=SWITCH_ROWS, d=2, periods=1.5, height=0.46),
+    "one_mean": partial(problems.one_mean, n=SWITCH_ROWS, strength=0.63),
+    "one_correlation": partial(problems.one_correlation, n=SWITCH_ROWS, strength=0.68),
+    "blobs": partial(problems.blobs, n=SWITCH_ROWS, strength=0.24),
+    "small_cluster": partial(problems.small_cluster, n=SWITCH_ROWS, strength=0.65),
+    "wave_in_a_square": partial(problems.wave, n=SWITCH_ROWS, d=2, periods=1.5, height=0.65),
 }
 SWITCH = Experiment(
     "switch",

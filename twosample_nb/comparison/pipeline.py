@@ -58,7 +58,7 @@ def choose_plan(sources: Sequence[Source], *, groups: Any, block_size: Any, pair
     return Given(sources, given, grouped) if has_context else grouped or Plan()
 
 # %% ../../nbs/internals/comparison/pipeline.ipynb #e13539bd
-LINEAR_FROM_ROWS, LINEAR_FROM_VALUES = 2000, 100_000_000
+LINEAR_FROM_ROWS, LINEAR_FROM_VALUES = 1000, 100_000_000
 MOST_QUADRATIC_ROWS = 100_000
 MOST_EVIDENCE_VALUES = 500_000_000  # columns times resamples
 
