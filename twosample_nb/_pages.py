@@ -46,7 +46,7 @@ class Page:
             fold = "show" if "exports" in cell.directives_ or self.name.startswith("internals/") else "true"
             cell.source = f'#| code-fold: {fold}\n#| code-summary: "Exported source"\n{cell.source}'
         elif "Solution" in cell.directives_.get("code-summary", ""):
-            cell.source = f"#| classes: solution\n{cell.source}"
+            cell.source = f"#| classes: answer\n{cell.source}"
         for output in cell.get("outputs", []):
             if html := output.get("data", {}).pop("text/html", None):
                 output["data"]["text/markdown"] = f"````{{=html}}\n{''.join(html)}\n````"
