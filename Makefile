@@ -73,6 +73,7 @@ readme: .venv/installed
 # Builds the site in _docs from the notebooks' stored outputs, adds the sources that its pages link to, and checks it.
 docs: export readme
 	$(call rerun,nbs/guide/reference.ipynb)
+	rm -rf _proc  # nbdev's copies of the pages do not follow a change to nbs/internals/pages.ipynb
 	$(BIN)/nbdev-docs
 	mkdir _docs/source
 	tar cf - --exclude __pycache__ --exclude .ipynb_checkpoints nbs twosample_nb | tar xf - -C _docs/source
