@@ -6,6 +6,7 @@
 __all__ = ['source_links', 'Page']
 
 # %% ../nbs/internals/pages.ipynb #cc37855c
+import re
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +45,8 @@ class Page:
             del cell["source"]
         elif {"export", "exports"} & set(cell.directives_) and "code-fold" not in cell.directives_:
             fold = "show" if "exports" in cell.directives_ or self.name.startswith("internals/") else "true"
+            if not self.name.startswith("internals/"):
+                cell.source = re.sub(r'(:\n +"""[^"\n]+)\n\n.*?"""', r'\1"""', cell.source, flags=re.DOTALL)
             cell.source = f'#| code-fold: {fold}\n#| code-summary: "Exported source"\n{cell.source}'
         elif "Solution" in cell.directives_.get("code-summary", ""):
             cell.source = f"#| classes: answer\n{cell.source}"
