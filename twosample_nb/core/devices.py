@@ -48,7 +48,7 @@ MOST_RUN_ROWS = 64
 def in_runs(unit: Array, *matrices: torch.Tensor) -> tuple[torch.Tensor, ...]:
     """The unit of each run, and then each matrix as (runs, rows, columns). Rows are sorted by their `unit`."""
     counts, device = np.bincount(unit), matrices[0].device
-    length = min(MOST_RUN_ROWS, len(unit) // np.count_nonzero(counts))  # so that the zeros at most double the rows
+    length = min(MOST_RUN_ROWS, len(unit) // int(np.count_nonzero(counts)))  # so zeros at most double the rows
     runs = -(-counts // length)
     gaps = runs * length - counts
     places = torch.as_tensor(np.arange(len(unit)) + (gaps.cumsum() - gaps)[unit], device=device)
