@@ -44,8 +44,9 @@ class Page:
         if "default_exp" in cell.directives_:
             del cell["source"]
         elif {"export", "exports"} & set(cell.directives_) and "code-fold" not in cell.directives_:
-            fold = "show" if "exports" in cell.directives_ or self.name.startswith("internals/") else "true"
-            if not self.name.startswith("internals/"):
+            is_internal = self.name.startswith("internals/")
+            fold = "show" if "exports" in cell.directives_ or is_internal else "true"
+            if not is_internal:
                 cell.source = re.sub(r'(:\n +"""[^"\n]+)\n\n.*?"""', r'\1"""', cell.source, flags=re.DOTALL)
             cell.source = f'#| code-fold: {fold}\n#| code-summary: "Exported source"\n{cell.source}'
         elif "Solution" in cell.directives_.get("code-summary", ""):

@@ -98,9 +98,15 @@ def shared_classifier(**options: Any) -> dict[str, Method]:
         at_x, at_y = np.split(logits if score == "L" else (logits > 0).astype(float), 2)
         gaps, _ = permuted_gaps(at_x, at_y, RESAMPLES, np.random.default_rng(rng))
         pvalue = permutation_pvalue(gaps, 1e-12)
-        sizes: dict[str, Any] = {"n_x": len(x), "n_y": len(y), "seed": rng}
         return _TrainedResult(
-            method=f"C2ST-{score}", statistic=gaps[0], pvalue=pvalue, alpha=0.05, history=history, **sizes
+            method=f"C2ST-{score}",
+            statistic=gaps[0],
+            pvalue=pvalue,
+            alpha=0.05,
+            n_x=len(x),
+            n_y=len(y),
+            seed=rng,
+            history=history,
         )
 
     return {f"C2ST-{score}": partial(test, score) for score in "SL"}
