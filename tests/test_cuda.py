@@ -82,7 +82,7 @@ def images(rng, n):
 CASES = {
     "table": (orders, 150, {}),
     "large table": (orders, 1050, {}),
-    "groups": (orders, 1400, {"groups": "shop"}),  # long units, which a GPU adds up in runs
+    "groups": (orders, 200, {"groups": "shop"}),
     "pairs": (orders, 60, {"paired": True}),
     "context": (orders, 150, {"given": "paid"}),
     "clumps": (rings, 100, {}),
@@ -91,6 +91,7 @@ CASES = {
     "linear text": (documents, 120, {"route": "linear"}),
     "images": (images, 30, {}),
     "linear images": (images, 120, {"route": "linear"}),
+    "long groups": (orders, 1400, {"groups": "shop"}),  # whose pairs of columns a GPU adds up in runs
 }
 
 
