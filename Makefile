@@ -44,6 +44,7 @@ export: .venv/installed
 	$(BIN)/ruff format nbs
 	$(BIN)/nbdev-clean
 	$(BIN)/nbdev-export
+	$(BIN)/python tools/write_stub.py
 
 # Runs the notebook $(1), and stores its outputs.
 rerun = $(BIN)/nbdev-test --save $(1) && $(BIN)/nbdev-clean --fname $(1)

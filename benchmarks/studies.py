@@ -16,7 +16,7 @@ from problems import Pair, Rng
 
 import twosample_nb as ts
 from twosample_nb.comparison.pipeline import LINEAR_FROM_ROWS
-from twosample_nb.core.permutations import permutation_pvalue, surprise
+from twosample_nb.core.permutations import neg_log_pvalues, permutation_pvalue
 from twosample_nb.experiments.runner import Experiment, Outcome
 
 FOLDER = ROOT / "nbs" / "evaluation" / "results" / "studies"
@@ -27,7 +27,7 @@ def with_ablation(x: Any, y: Any, rng: int, n_resamples: int) -> Outcome:
     r = ts.compare(x, y, n_resamples=n_resamples, rng=rng)
     evidence, tally = r.analysis.evidence, {"pvalue": r.pvalue}
     statistics, weights = np.stack(list(evidence.statistics.values())), np.array(list(evidence.weights.values()))
-    odds = weights[:, None] * np.exp(surprise(statistics).clip(max=300))
+    odds = weights[:, None] * np.exp(neg_log_pvalues(statistics).clip(max=300))
     for k, name in enumerate(evidence.statistics):
         tally[name] = np.log(permutation_pvalue(np.delete(odds, k, axis=0).sum(axis=0), 1e-9) / r.pvalue)
     return Outcome(r.reject, tally)

@@ -15,8 +15,8 @@ from test_ntk import dense
 
 import twosample_nb as ts
 from twosample_nb import comparison
-from twosample_nb.comparison import preparation
 from twosample_nb.components.component import Component, Features
+from twosample_nb.units import preparation
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 FIXED = {
@@ -96,8 +96,8 @@ CASES = {
 
 
 def test_compare_gives_the_same_evidence_with_every_component(rng, gpu, monkeypatch):
-    """A small pilot makes the linear route encode raw rows, as it does for a large sample."""
-    monkeypatch.setattr(preparation, "MOST_PILOT_ROWS", 200)
+    """A small pool makes the linear route encode raw rows, as it does for a large sample."""
+    monkeypatch.setattr(preparation, "MOST_POOL_ROWS", 200)
     used = set()
     for name, (draw, rows, options) in CASES.items():
         run = partial(ts.compare, draw(rng, rows), draw(rng, rows), n_resamples=99, rng=0, **options)
@@ -119,8 +119,8 @@ def test_new_features_follow_the_device_and_released_ones_stay_on_the_cpu(rng, g
         centre: torch.Tensor
 
         @classmethod
-        def fit(cls, pilot, rng):
-            return cls(pilot["points"].mean(dim=0))
+        def fit(cls, pool, rng):
+            return cls(pool["points"].mean(dim=0))
 
         def __call__(self, views):
             seen.add(views["points"].device.type)

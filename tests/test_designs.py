@@ -235,12 +235,12 @@ def test_images_and_text_take_an_array_for_each_sample(rng):
 
 
 @pytest.mark.parametrize("options", [{"given": ["age", "sex"]}, {"paired": "key"}])
-def test_chunks_on_dask_and_an_excerpt_give_the_same_changes(rng, options, monkeypatch):
-    monkeypatch.setattr("twosample_nb.comparison.excerpt.MOST_HELD_ROWS", 400)
+def test_chunks_on_dask_and_an_subsample_give_the_same_changes(rng, options, monkeypatch):
+    monkeypatch.setattr("twosample_nb.units.subsample.MOST_HELD_ROWS", 400)
     x, y = (frame.reset_index(drop=True).assign(key=range(len(frame))) for frame in confounded(rng, 2400, shift=0.4))
     options = {**options, "components": CHEAP, "ignore": () if "paired" in options else "key"}
     results = quick(x, y, **options), quick(dd.from_pandas(x, 3), dd.from_pandas(y, 2), **options)
-    assert results[0].reject and results[1].reject and len(results[1].analysis.excerpt) <= 800
+    assert results[0].reject and results[1].reject and len(results[1].analysis.subsample) <= 800
     assert results[1].columns.difference["pressure"] == pytest.approx(results[0].columns.difference["pressure"])
     assert len(results[1].scores_x) == len(x)
 

@@ -42,7 +42,7 @@ def follow(project):
         elif place := re.fullmatch("Add this line to the imports under `(.*)` in `(.*)`", sentence):
             notebook = read_nb(project / place[2])
             (cell,) = (cell for cell in notebook.cells if place[1] in cell.source.splitlines())
-            cell.source += "\n    " + blocks[0][1].strip()
+            cell.source += "\n" + blocks[0][1].strip()
             write_nb(notebook, project / place[2])
         elif blocks[0][0] == "sh":  # the copy borrows this environment
             run(*blocks[0][1].split(), f"BIN={BIN}", "--assume-old=.venv/installed", cwd=project)

@@ -7,7 +7,8 @@ from importlib.util import resolve_name
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "twosample_nb"
-ORDER = "core methods encoding components comparison io monitoring report cli experiments"
+ORDER = "core methods encoding io units components inference findings explain comparison"
+ORDER += " monitoring report cli experiments"
 LAYERS = {package: level for level, package in enumerate(ORDER.split())}
 
 

@@ -12,7 +12,8 @@ from test_ntk import seeded
 from torch import nn
 
 import twosample_nb as ts
-from twosample_nb.core.kernels import DistanceKernel, FittedKernel, Kernel, squared_distances
+from twosample_nb.core.distances import squared_distances
+from twosample_nb.core.kernel_base import DistanceKernel, FittedKernel, Kernel
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from scipy import stats
 from scipy.spatial.distance import cdist
 
 import twosample_nb as ts
-from twosample_nb.core.kernels import median_distance
+from twosample_nb.core.distances import median_distance
 from twosample_nb.methods.whitening import STRENGTHS
 
 samples = arrays(float, st.tuples(st.integers(2, 12), st.just(2)), elements=st.integers(-400, 400).map(lambda v: v / 8))

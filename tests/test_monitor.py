@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import twosample_nb as ts
-from twosample_nb.comparison.sentences import in_words
+from twosample_nb.findings.sentences import in_words
 from twosample_nb.monitoring import batches
 from twosample_nb.monitoring.ranks import rank_pvalues
 

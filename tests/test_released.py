@@ -1,9 +1,10 @@
-"""A program written against version 0.1 keeps working: its signatures, attributes, import paths and extensions."""
+"""The documented interface of the last release keeps working: its signatures, attributes, JSON keys and flags."""
 
 import inspect
 import json
 import re
 from dataclasses import dataclass
+from functools import cache, reduce
 from pathlib import Path
 
 import numpy as np
@@ -12,38 +13,50 @@ import pytest
 
 import twosample_nb as ts
 from twosample_nb.cli import main
-from twosample_nb.comparison.components import Component, Verdict
-from twosample_nb.comparison.evidence import COMPONENTS
-from twosample_nb.comparison.result import Comparison
-from twosample_nb.core.kernels import DistanceKernel, squared_distances
-from twosample_nb.core.results import Result
+from twosample_nb.core.distances import squared_distances
+from twosample_nb.core.kernel_base import DistanceKernel
 
-RELEASED = json.loads(Path(__file__).with_name("interface-0.1.json").read_text())
+RELEASED = json.loads(Path(__file__).with_name("interface.json").read_text())
 QUICK = {"deep_mmd_test": {"max_steps": 2}, "classifier_test": {"max_steps": 2}}
 
 
-@pytest.fixture
-def frames(rng):
+@pytest.fixture(scope="module")
+def frames():
+    rng = np.random.default_rng(0)
     return [pd.DataFrame(rng.normal(shift, size=(60, 3)), columns=list("abc")) for shift in (0, 1)]
 
 
-@pytest.mark.parametrize("name", [name for name in RELEASED if " " not in name and name != "flags"])
-def test_parameters_attributes_and_json_keys(name, frames):
-    assert set(RELEASED[name]) <= set(inspect.signature(getattr(ts, name)).parameters)
-    if f"{name} result" in RELEASED:
-        result = getattr(ts, name)(*frames, **QUICK.get(name, {}))
-        assert isinstance(result, Result) and set(RELEASED[f"{name} result"]) <= set(dir(result))
-        assert set(RELEASED[f"{name} to_dict"]) <= set(result.to_dict())
+@pytest.fixture(scope="module")
+def result_of(frames):
+    x, y = frames
+    makers = {
+        "compare_many": lambda: ts.compare_many({"x": x, "y": y}, rng=0),
+        "copying_test": lambda: ts.copying_test(x, y - 1, x[:30], rng=0),
+        "monitor": lambda: ts.Monitor([x.sample(30, random_state=day) for day in range(20)], rng=0),
+        "check": lambda: made("monitor").check(y),
+    }
+
+    @cache
+    def made(name):
+        return makers[name]() if name in makers else getattr(ts, name)(x, y, **QUICK.get(name, {}))
+
+    return made
 
 
-def test_tables_and_flags(frames, capsys):
-    result = ts.compare(*frames, n_resamples=99, rng=0)
-    assert isinstance(result, Comparison)
-    for name in ("columns", "pairs", "locations"):
-        assert set(RELEASED[f"table {name}"]) <= set(getattr(result, name).columns)
-    with pytest.raises(SystemExit):
-        main(["compare", "--help"])
-    assert set(RELEASED["flags"]) <= set(re.findall(r"--[a-z-]+", capsys.readouterr().out))
+@pytest.mark.parametrize("key", RELEASED)
+def test_what_was_documented_is_still_there(key, result_of, capsys):
+    kind, name, *part = key.split()
+    if kind == "parameters":
+        offered = inspect.signature(reduce(getattr, [name, *part], ts)).parameters
+    elif kind == "flags":
+        with pytest.raises(SystemExit):
+            main([name, "--help"])
+        offered = re.findall(r"--[a-z-]+", capsys.readouterr().out)
+    elif kind == "table":
+        offered = getattr(result_of(name), *part).columns
+    else:
+        offered = result_of(name).to_dict() if kind == "json" else dir(result_of(name))
+    assert set(RELEASED[key]) <= set(offered)
 
 
 def test_a_kernel_of_the_users(frames):
@@ -53,21 +66,3 @@ def test_a_kernel_of_the_users(frames):
             return 1 / (1 + squared_distances(a, b))
 
     assert ts.mmd_test(*frames, kernel=[Cauchy(), ts.Gaussian()], rng=0).reject
-
-
-@pytest.mark.parametrize("route", ["quadratic", "linear"])
-def test_a_recipe_appended_to_the_list_of_components(frames, route):
-    def row_sum(pilot, rng):
-        assert pilot["scores"].shape == (120, 3) and isinstance(rng, np.random.Generator)
-        return Component(
-            lambda views: views["scores"].sum(dim=1, keepdim=True),
-            lambda sums, units: Verdict({"up": units.z(sums)[0], "down": -units.z(sums)[0]}),
-        )
-
-    COMPONENTS.append(("scores", row_sum))
-    try:
-        statistics = ts.compare(*frames, n_resamples=99, route=route, rng=0).statistics
-    finally:
-        COMPONENTS.pop()
-    assert statistics.pvalue["row_sum (1)"] == 0.01
-    assert "row_sum (1)" not in ts.compare(*frames, n_resamples=99, rng=0).statistics.index

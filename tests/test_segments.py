@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import twosample_nb as ts
-from twosample_nb.comparison import excerpt
 from twosample_nb.components.conditions import round_cuts
 from twosample_nb.components.marginals import a_column
 from twosample_nb.components.segments import a_segment
+from twosample_nb.units import subsample
 
 
 def orders(rng, n):
@@ -132,8 +132,8 @@ def test_pairs_show_a_segment_that_is_too_faint_without_them(samples, rng):
     assert scan(x, y, paired=True).segments.rule[0] == "shop is 'C' and channel is 'web'"
 
 
-def test_rows_beyond_the_excerpt_get_masks_and_scores(samples, monkeypatch):
-    monkeypatch.setattr(excerpt, "MOST_HELD_ROWS", 450)
+def test_rows_beyond_the_subsample_get_masks_and_scores(samples, monkeypatch):
+    monkeypatch.setattr(subsample, "MOST_HELD_ROWS", 450)
     x, y = samples[0], samples[1].eval("price = price + 12 * (shop == 'C')")
     y.index = y.index[::-1]
     r = scan(x, y)

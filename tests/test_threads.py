@@ -9,13 +9,14 @@ import torch
 from test_compare import mixed
 
 import twosample_nb as ts
-from twosample_nb.comparison import model, preparation
 from twosample_nb.components.component import Component, Features
+from twosample_nb.inference import model
+from twosample_nb.units import preparation
 
 
 @pytest.fixture(autouse=True)
 def many_batches(monkeypatch):
-    monkeypatch.setattr(preparation, "MOST_PILOT_ROWS", 100)
+    monkeypatch.setattr(preparation, "MOST_POOL_ROWS", 100)
     monkeypatch.setattr(model, "MOST_BATCH_ROWS", 100)
     monkeypatch.setattr(model, "COSTLY_ROWS", 300)
     before = torch.get_num_threads()

@@ -10,14 +10,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from . import pipeline
-from .fusion import check_components
-from .inputs import column_names, read_inputs
 from .result import Comparison
-from .small_pvalues import check_min_pvalue
 from ..components.component import Component
 from ..core.embedding import Embed, source_of
 from ..core.isolation import isolated
 from ..core.options import Seed, check_alpha, check_between, check_device, check_resamples, seeded
+from ..inference.fusion import check_components
+from ..inference.small_pvalues import check_min_pvalue
+from ..units.dataset import column_names, read_dataset
 
 # %% ../../nbs/10_compare.ipynb #e2283b45
 @isolated
@@ -111,7 +111,7 @@ def compare(
     sources = source_of(x, "x", embed), source_of(y, "y", embed)
     plan = pipeline.choose_plan(sources, groups=groups, block_size=block_size, paired=paired, given=given)
     ignore = [*column_names(ignore), *plan.columns]
-    inputs = read_inputs(
+    inputs = read_dataset(
         sources, generator, kind=kind, ignore=ignore, embed=embed, channel_axis=channel_axis, device=device
     )
     route = pipeline.choose_route(route, sum(map(len, sources)), inputs.width, plan.is_grouped)

@@ -13,24 +13,24 @@ from typing import Any
 import numpy as np
 import torch
 
-from .excerpt import Excerpt
-from .fusion import fused_evidence
-from .inputs import column_names, read_inputs
 from .many_result import ManyAnalysis, ManyComparison
 from .many_statistics import Joint, Profile
 from .many_units import Units, deal_units, named_sources
-from .model import Model, UnitSums, by_class
-from .pipeline import MOST_EVIDENCE_VALUES, choose_route, pilot_units
-from .preparation import Prepared, prepare
-from .small_pvalues import check_min_pvalue, continued
-from .totals import DESCRIBED
-from ..components.component import Component, Pilot
+from .pipeline import MOST_EVIDENCE_VALUES, choose_route, pool_units
+from ..components.component import Component, Pool
 from ..components.evidence import LOG_NORM
 from ..core.design import Deal
 from ..core.embedding import Embed
 from ..core.isolation import isolated
 from ..core.options import Array, InputError, Seed, check_alpha, check_resamples, seeded
 from ..core.sources import Source, Sums, match_heads, rows_of, stack
+from ..explain.totals import DESCRIBED
+from ..inference.fusion import fused_evidence
+from ..inference.model import Model, UnitSums, by_class
+from ..inference.small_pvalues import check_min_pvalue, continued
+from ..units.dataset import column_names, read_dataset
+from ..units.preparation import Prepared, prepare
+from ..units.subsample import Subsample
 
 # %% ../../nbs/internals/comparison/many.ipynb #206938b7
 @dataclass(frozen=True)
@@ -46,21 +46,21 @@ class _Reducer:
 
 def _summed(prepared: Prepared, model: Model, units: Units) -> UnitSums:
     if prepared.is_whole:
-        sums = model.sums(prepared.views, pilot_units(prepared, units.deals, units.sample), len(units.counts))
+        sums = model.sums(prepared.views, pool_units(prepared, units.deals, units.sample), len(units.counts))
     else:
         parts = [s.sum(_Reducer(model, own), "Reading") for s, own in zip(prepared.tested, units.deals, strict=True)]
         sums = tuple(np.concatenate(each) for each in zip(*parts, strict=True))
     return by_class(model, sums, units.counts)
 
 
-def _excerpt(prepared: Prepared) -> tuple[Excerpt, Array]:
+def _subsample(prepared: Prepared) -> tuple[Subsample, Array]:
     """The drawn rows that were tested, and the sample of each."""
     pairs = zip(prepared.draws, prepared.dropped, strict=True)
     places = [np.sort(draw.random[~np.isin(draw.numbers[draw.random], dropped)]) for draw, dropped in pairs]
     rows = stack([rows_of(draw.rows, own) for draw, own in zip(prepared.draws, places, strict=True)])
     numbers = np.concatenate([draw.numbers[own] for draw, own in zip(prepared.draws, places, strict=True)])
     sample = np.repeat(np.arange(len(places)), list(map(len, places)))
-    return Excerpt(prepared.encoder, rows, sample > 0, numbers, np.ones(len(sample), bool)), sample
+    return Subsample(prepared.encoder, rows, sample > 0, numbers, np.ones(len(sample), bool)), sample
 
 # %% ../../nbs/internals/comparison/many.ipynb #295658ba
 BATCH = 1024  # labellings at a time
@@ -172,12 +172,12 @@ def compare_many(
     if embed is None:
         _check_match(named, ignore)
     sources = list(named.values())
-    inputs = read_inputs(sources, generator, kind=kind, ignore=ignore, embed=embed, channel_axis=channel_axis)
+    inputs = read_dataset(sources, generator, kind=kind, ignore=ignore, embed=embed, channel_axis=channel_axis)
     route = choose_route(route, sum(map(len, sources)), inputs.width, is_grouped=False)
     prepared = prepare(inputs, generator, keep=column_names(keep), whole=route == "quadratic")
 
-    pilot = Pilot(prepared.views, prepared.encoder, sum(map(len, prepared.tested)))
-    model = Model.fit(pilot, torch.zeros(0), [*DESCRIBED, Joint], seed)
+    pool = Pool(prepared.views, prepared.encoder, sum(map(len, prepared.tested)))
+    model = Model.fit(pool, torch.zeros(0), [*DESCRIBED, Joint], seed)
     units = deal_units(prepared.tested, route == "quadratic", generator)
     profile = Profile.of(model, sums := _summed(prepared, model, units), units)
     if (
@@ -203,5 +203,5 @@ def compare_many(
         notes=tuple(dict.fromkeys([*notes, *prepared.notes, *prepared.dependence_notes()])),
         kind=prepared.encoder.kind,
         sizes={name: len(source) for name, source in named.items()},
-        analysis=ManyAnalysis(model, sums, profile, *scores, *_excerpt(prepared), seed),
+        analysis=ManyAnalysis(model, sums, profile, *scores, *_subsample(prepared), seed),
     )

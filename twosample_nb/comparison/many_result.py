@@ -19,15 +19,8 @@ import torch
 from scipy import special
 from scipy.cluster import hierarchy
 
-from .column_table import column_table
-from .excerpt import Excerpt
-from .findings import ColumnFinding
-from .fusion import snapped
 from .many_sizes import held_out_aucs
 from .many_statistics import Joint, Profile
-from .model import Model, UnitSums
-from .sentences import changes_in_words, column_in_words
-from .totals import DESCRIBED, Totals, side_sums
 from ..components.marginals import MARGINALS
 from ..core.containers import listed
 from ..core.design import Design, places_within
@@ -36,6 +29,13 @@ from ..core.options import Array, InputError, check_choice
 from ..core.permutations import adjusted_pvalues, fuse
 from ..core.results import Result, jsonable, printable
 from ..core.shuffles import Shuffles
+from ..explain.column_table import column_table
+from ..explain.totals import DESCRIBED, Totals, side_sums
+from ..findings.records import ColumnFinding
+from ..findings.sentences import changes_in_words, column_in_words
+from ..inference.fusion import snapped
+from ..inference.model import Model, UnitSums
+from ..units.subsample import Subsample
 
 # %% ../../nbs/internals/comparison/many_result.ipynb #c9b37f80
 SHUFFLES_OF_ALL_PAIRS, LEAST_SHUFFLES_OF_A_PAIR = 40_000, 199
@@ -55,7 +55,7 @@ class ManyAnalysis:
     of_columns, rivals
         Each column's evidence over all samples (columns, labellings), and the highest odds under each labelling.
     sample
-        The sample of each row of the `excerpt`.
+        The sample of each row of the `subsample`.
     """
 
     model: Model
@@ -65,7 +65,7 @@ class ManyAnalysis:
     odds: Array
     of_columns: Array
     rivals: Array
-    excerpt: Excerpt
+    subsample: Subsample
     sample: Array
     seed: int
     described: dict[int, list[ColumnFinding]] = field(default_factory=dict)
@@ -98,7 +98,7 @@ class ManyAnalysis:
         """The AUC of every two samples, and on the diagonal of each against the rest."""
         rng = np.random.default_rng([self.seed, 2])
         is_used = places_within(self.sample, rng) < max(200, AUC_ROWS // len(self.odds))
-        views = self.excerpt.take(is_used).views
+        views = self.subsample.take(is_used).views
         parts = [each(views) for each in self.model.features if isinstance(each, Joint)]
         own = [views[name][:, :AUC_COLUMNS] for name in ("scores", "points") if name in views][0]
         features = torch.cat([*parts, own, (own - own.mean(dim=0)).abs()], dim=1).numpy()
@@ -117,7 +117,7 @@ class ManyAnalysis:
             }
             sides = {kind: side_sums(self.sums[kind][0], design.is_x) for kind in features}
             totals = Totals(features, np.array([rows.sum() - rows[sample], rows[sample]]), sides, self.sums, design)
-            found = column_table(self.excerpt.relabelled(self.sample != sample), totals, items)[1]
+            found = column_table(self.subsample.relabelled(self.sample != sample), totals, items)[1]
             odds = dict(zip(self.profile.names, self.odds[sample], strict=True))
             ranked = np.sort(self.rivals)
             self.described[sample] = [

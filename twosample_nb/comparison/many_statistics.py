@@ -15,17 +15,17 @@ import torch
 from torch import Tensor
 
 from .many_units import Units
-from .model import Model, UnitSums
-from .totals import dense
-from ..components.component import Features, Pilot
+from ..components.component import Features, Pool
 from ..components.dependence import choose_pairs
 from ..components.evidence import RHO
 from ..components.marginals import Categories, Pixels, Terms, Wording
 from ..components.numbers import WAYS, Numbers, shape_features
-from ..core.kernels import squared_distances
+from ..core.distances import squared_distances
 from ..core.options import Array
 from ..core.shuffles import Shuffles
 from ..encoding.views import Axes, Views, principal_axes
+from ..explain.totals import dense
+from ..inference.model import Model, UnitSums
 
 # %% ../../nbs/internals/comparison/many_statistics.ipynb #2ebff37c
 MOST_AXES, MOST_PRODUCTS, LANDMARKS = 48, 120, 24
@@ -43,11 +43,11 @@ class Joint(Features):
     widths: Tensor
 
     @classmethod
-    def fit(cls, pilot: Pilot, rng: np.random.Generator) -> Self:
-        points = pilot["points"][:2000]
-        axes = [principal_axes(pilot[view][:2000], MOST_AXES, rng) for view in ("points", "texture") if view in pilot]
+    def fit(cls, pool: Pool, rng: np.random.Generator) -> Self:
+        points = pool["points"][:2000]
+        axes = [principal_axes(pool[view][:2000], MOST_AXES, rng) for view in ("points", "texture") if view in pool]
         left = right = torch.zeros(0, dtype=torch.long)
-        if "scores" in pilot and (scores := pilot["scores"][:2000]).shape[1] > 1:
+        if "scores" in pool and (scores := pool["scores"][:2000]).shape[1] > 1:
             left, right = choose_pairs(scores)
             kept = torch.corrcoef(scores.T)[left, right].nan_to_num(0).abs().argsort(descending=True)[:MOST_PRODUCTS]
             left, right = left[kept], right[kept]

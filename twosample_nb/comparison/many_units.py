@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .groups import read_columns
 from ..core.containers import as_container, listed
 from ..core.design import Deal, Design, deal_into
 from ..core.embedding import Embed, source_of
 from ..core.options import Array, InputError
 from ..core.sources import Derived, MemorySource, Source, rows_of
+from ..units.groups import read_columns
 
 # %% ../../nbs/internals/comparison/many_units.ipynb #22cd6045
 MOST_SAMPLES = 200

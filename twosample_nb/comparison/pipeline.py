@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['LINEAR_FROM_ROWS', 'LINEAR_FROM_VALUES', 'MOST_QUADRATIC_ROWS', 'MOST_EVIDENCE_VALUES', 'choose_plan', 'choose_route',
-           'Fitted', 'fit', 'pilot_units', 'summed', 'tested', 'totals_of', 'analysed']
+           'Fitted', 'fit', 'pool_units', 'summed', 'tested', 'totals_of', 'analysed']
 
 # %% ../../nbs/internals/comparison/pipeline.ipynb #7bcf5a1a
 from collections.abc import Sequence
@@ -14,18 +14,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from .analysis import Analysis
-from .fusion import Evidence, score, statistics_of, weigh
-from .given import Given
-from .groups import is_per_sample, number_groups
-from .model import Model, UnitSums, by_class, row_sums, sampled_rows, sum_units
-from .pairing import Paired
-from .plans import Grouped, Layout, Plan
-from .preparation import Prepared
-from .question import Question
-from .small_pvalues import continued
-from .totals import DESCRIBED, Described, Totals, side_sums
-from ..components.component import Component, Pilot, sum_by_unit
+from ..components.component import Component, Pool
 from ..components.departures import Departures
 from ..core.design import Deal, Design, Listing
 from ..core.options import Array, InputError, check_choice
@@ -33,6 +22,18 @@ from ..core.permutations import reach_notes
 from ..core.shuffles import Shuffles
 from ..core.sources import Source
 from ..encoding.encoder import pick_landmarks, with_distances
+from ..encoding.sums import sum_by_unit
+from ..explain.analysis import Analysis
+from ..explain.totals import DESCRIBED, Described, Totals, side_sums
+from ..inference.fusion import Evidence, score, statistics_of, weigh
+from ..inference.model import Model, UnitSums, by_class, row_sums, sampled_rows, sum_units
+from ..inference.small_pvalues import continued
+from ..units.given import Given
+from ..units.groups import is_per_sample, number_groups
+from ..units.pairing import Paired
+from ..units.plans import Grouped, Layout, Plan
+from ..units.preparation import Prepared
+from ..units.question import Question
 
 # %% ../../nbs/internals/comparison/pipeline.ipynb #3784974a
 def choose_plan(sources: Sequence[Source], *, groups: Any, block_size: Any, paired: Any, given: Any) -> Plan:
@@ -75,24 +76,24 @@ def choose_route(route: str, rows: int, width: int, is_grouped: bool) -> str:
 # %% ../../nbs/internals/comparison/pipeline.ipynb #28892a72
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """A model, the pilot that it was fitted to, and the weight of each component."""
+    """A model, the pool that it was fitted to, and the weight of each component."""
 
     model: Model
-    pilot: Pilot
+    pool: Pool
     weights: dict[Component, float]
 
 
 def fit(prepared: Prepared, components: Sequence[Component], rows_are_units: bool, seed: int) -> Fitted:
     """Everything that is learned from the pooled rows."""
-    landmarks, pool_size = pick_landmarks(prepared.views), sum(map(len, prepared.tested))
-    pilot = Pilot(with_distances(prepared.views, landmarks), prepared.encoder, pool_size, rows_are_units)
-    weights = weigh(components, pilot)
+    landmarks, total_rows = pick_landmarks(prepared.views), sum(map(len, prepared.tested))
+    pool = Pool(with_distances(prepared.views, landmarks), prepared.encoder, total_rows, rows_are_units)
+    weights = weigh(components, pool)
     classes = [*DESCRIBED, *(kind for component in weights for kind in component.feature_classes)]
-    return Fitted(Model.fit(pilot, landmarks, classes, seed), pilot, weights)
+    return Fitted(Model.fit(pool, landmarks, classes, seed), pool, weights)
 
 
-def pilot_units(prepared: Prepared, members: Sequence[Deal | Listing], sample: Array) -> Array:
-    """The unit of each row of a pilot that holds them all, given the `sample` of each unit, in ascending order."""
+def pool_units(prepared: Prepared, members: Sequence[Deal | Listing], sample: Array) -> Array:
+    """The unit of each row of a pool that holds them all, given the `sample` of each unit, in ascending order."""
     unit = np.empty(len(prepared.sides), dtype=np.int64)
     for side, (source, own) in enumerate(zip(prepared.tested, members, strict=True)):
         in_order = np.flatnonzero(prepared.sides == side)[np.argsort(prepared.numbers[prepared.sides == side])]
@@ -106,12 +107,12 @@ def summed(prepared: Prepared, fitted: Fitted, design: Design, rng: np.random.Ge
     """The sums of the design's units."""
     model = fitted.model.to(prepared.inputs.device)
     if design.members is None:
-        return row_sums(model, fitted.pilot.views)
+        return row_sums(model, fitted.pool.views)
     seed, n_units = int(rng.integers(2**63)), len(design.counts)
     if not prepared.is_whole:
         return sum_units(model, prepared.tested, design, seed)
-    unit = pilot_units(prepared, design.members, ~design.is_x)
-    sums = model.sums(fitted.pilot.views, unit, n_units, sampled_rows(unit, design.counts, n_units, [seed]))
+    unit = pool_units(prepared, design.members, ~design.is_x)
+    sums = model.sums(fitted.pool.views, unit, n_units, sampled_rows(unit, design.counts, n_units, [seed]))
     return by_class(model, sums, design.counts)
 
 # %% ../../nbs/internals/comparison/pipeline.ipynb #0e1efcdb
@@ -177,7 +178,9 @@ def analysed(
     prepared: Prepared, model: Model, layout: Layout, sums: UnitSums, evidence: Evidence, alpha: float, seed: int
 ) -> Analysis:
     """What the result keeps."""
-    excerpt, totals = layout.excerpt, totals_of(prepared, model, layout, sums)
+    subsample, totals = layout.subsample, totals_of(prepared, model, layout, sums)
     features = {type(each): each for each in model.features if type(each) in evidence.items}
-    inputs = None if len(excerpt) == totals.rows.sum() else prepared.inputs
-    return Analysis(excerpt, totals, evidence, features, alpha, seed, inputs, None if inputs is None else layout.groups)
+    inputs = None if len(subsample) == totals.rows.sum() else prepared.inputs
+    return Analysis(
+        subsample, totals, evidence, features, alpha, seed, inputs, None if inputs is None else layout.groups
+    )

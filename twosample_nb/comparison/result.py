@@ -13,14 +13,14 @@ from typing import Any
 
 import pandas as pd
 
-from .analysis import Analysis
-from .effect import Effect
-from .findings import Finding
-from .question import Question
-from .sentences import size_in_words, summary_lines
 from ..core.options import Array, InputError
 from ..core.results import Result, jsonable
 from ..encoding.images import ImageEncoder
+from ..explain.analysis import Analysis
+from ..explain.effect import Effect, size_in_words
+from ..findings.records import Finding
+from ..findings.sentences import summary_lines
+from ..units.question import Question
 
 # %% ../../nbs/internals/comparison/result.ipynb #d4c59f67
 MOST_IN_JSON = 100  # pairs, and findings
@@ -150,11 +150,11 @@ class Comparison(Result):
 
     def assumed(self) -> str:
         """A sentence on what kind of data the samples were taken for."""
-        encoder = self.analysis.excerpt.encoder
+        encoder = self.analysis.subsample.encoder
         if isinstance(encoder, ImageEncoder):
             channels, height, width = encoder.filters.size
             what = f"images of {height} x {width} pixels with {channels} channel{'s' * (channels > 1)}"
-        elif self.analysis.excerpt.originals is not None:
+        elif self.analysis.subsample.originals is not None:
             what = f"vectors of length {len(encoder.columns.names):,} from embed"
         else:
             count = len(encoder.columns.names)

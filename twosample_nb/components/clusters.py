@@ -14,7 +14,7 @@ import torch
 from scipy.cluster import hierarchy
 from torch import Tensor
 
-from .component import Component, Features, Pilot, Weight
+from .component import Component, Features, Pool, Weight
 from .evidence import any_of
 from ..core.devices import placed
 from ..core.shuffles import Shuffles
@@ -33,11 +33,11 @@ class Clusters(Features):
     log_prior: Tensor
 
     @classmethod
-    def fit(cls, pilot: Pilot, rng: np.random.Generator) -> Self | None:
-        count = pilot["distances"].shape[1]
+    def fit(cls, pool: Pool, rng: np.random.Generator) -> Self | None:
+        count = pool["distances"].shape[1]
         if count < 4 * LEAST_LEAVES:
             return None
-        merges = hierarchy.ward(pilot["distances"][:count].sqrt().numpy()[np.triu_indices(count, 1)])
+        merges = hierarchy.ward(pool["distances"][:count].sqrt().numpy()[np.triu_indices(count, 1)])
         members, ends = np.eye(2 * count - 1, count, dtype=bool), np.zeros(2 * count - 1)
         for node, (left, right, height, _) in enumerate(merges, count):
             members[node] = members[int(left)] | members[int(right)]

@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .component import Component, Features, Items, Pilot
+from .component import Component, Features, Items, Pool
 from .evidence import evidence_of, some_of
 from ..core.shuffles import Shuffles
 from ..encoding.tables import TableEncoder
@@ -49,11 +49,11 @@ def _several_departures(items: Items) -> Tensor:
     return some_of(items.evidence)
 
 
-def _by_measured_share(weight: float) -> Callable[[Pilot], float]:
-    def of(pilot: Pilot) -> float:
-        if not isinstance(pilot.encoder, TableEncoder):
+def _by_measured_share(weight: float) -> Callable[[Pool], float]:
+    def of(pool: Pool) -> float:
+        if not isinstance(pool.encoder, TableEncoder):
             return 0
-        return weight * float(np.mean([each.is_measured for each in pilot.encoder.columns.types]))
+        return weight * float(np.mean([each.is_measured for each in pool.encoder.columns.types]))
 
     return of
 

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .component import Component, Features, Items, Pilot, Weight
+from .component import Component, Features, Items, Pool, Weight
 from .evidence import weighed_by_pool
 from ..core.devices import in_runs, placed
 from ..core.options import Array
@@ -47,11 +47,11 @@ class Pairs(Features):
     precision: Tensor
 
     @classmethod
-    def fit(cls, pilot: Pilot, rng: np.random.Generator) -> Self | None:
-        left, right = choose_pairs(pilot["scores"])
+    def fit(cls, pool: Pool, rng: np.random.Generator) -> Self | None:
+        left, right = choose_pairs(pool["scores"])
         if not len(left):
             return None
-        scores = pilot["scores"][:, : int(right.max()) + 1]
+        scores = pool["scores"][:, : int(right.max()) + 1]
         return cls(left, right, scores.mean(dim=0), (scores.var(dim=0, correction=0) + 1e-3).rsqrt())
 
     def _standardised(self, views: Views) -> Tensor:
@@ -118,8 +118,8 @@ class Curves(Features):
     mean_size: Tensor
 
     @classmethod
-    def fit(cls, pilot: Pilot, rng: np.random.Generator) -> Self | None:
-        scores, mean = pilot["scores"], pilot["scores"].mean(dim=0)
+    def fit(cls, pool: Pool, rng: np.random.Generator) -> Self | None:
+        scores, mean = pool["scores"], pool["scores"].mean(dim=0)
         return cls(mean, (scores - mean).abs().mean(dim=0)) if 2 <= len(mean) <= MOST_CURVED_COLUMNS else None
 
     def __call__(self, views: Views) -> Tensor:
@@ -157,8 +157,8 @@ class Trees(Features):
     cuts: Array
 
     @classmethod
-    def fit(cls, pilot: Pilot, rng: np.random.Generator) -> Self | None:
-        ranked = np.sort(pilot["scores"][:2000].numpy(), axis=0)
+    def fit(cls, pool: Pool, rng: np.random.Generator) -> Self | None:
+        ranked = np.sort(pool["scores"][:2000].numpy(), axis=0)
         rows, width = ranked.shape
         if width < 2:
             return None

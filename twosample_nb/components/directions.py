@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .component import Component, Features, Pilot, Weight
+from .component import Component, Features, Pool, Weight
 from .evidence import any_of
 from .pictures import TEXTURE_HINT
 from ..core.shuffles import Shuffles
@@ -47,8 +47,8 @@ class Directions(Features):
     ridge: float
 
     @classmethod
-    def fit(cls, pilot: Pilot, rng: np.random.Generator) -> Self | None:
-        rows = pilot[cls.view][:4000]
+    def fit(cls, pool: Pool, rng: np.random.Generator) -> Self | None:
+        rows = pool[cls.view][:4000]
         axes = principal_axes(rows, min(MOST_AXES, max(2, len(rows) // 2)), rng)
         return cls(axes, 1e-3 * float(axes.variances.mean())) if len(axes.variances) else None
 

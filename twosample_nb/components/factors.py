@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .component import Component, Features, Pilot, Weight
+from .component import Component, Features, Pool, Weight
 from .evidence import any_of
 from ..core.shuffles import Shuffles
 from ..encoding.views import Views, principal_axes
@@ -35,8 +35,8 @@ class Factors(Features):
     cuts: Tensor
 
     @classmethod
-    def fit(cls, pilot: Pilot, rng: np.random.Generator) -> Self | None:
-        scores = pilot["scores"][:2000]
+    def fit(cls, pool: Pool, rng: np.random.Generator) -> Self | None:
+        scores = pool["scores"][:2000]
         rows, width = scores.shape
         if width < LEAST_SCORES or not len(
             (axes := principal_axes(scores, min(MOST_FACTORS, width // 2), rng)).variances
@@ -66,9 +66,9 @@ class Factors(Features):
         return shuffles.z(sums, rare=True)
 
 
-def _with_width(weight: float) -> Callable[[Pilot], float]:
+def _with_width(weight: float) -> Callable[[Pool], float]:
     """This weight for tables of up to 50 scores, and up to three times as much for hundreds."""
-    return lambda pilot: weight * float(np.clip(pilot["scores"].shape[1] / 50, 1, 3)) if "scores" in pilot else 0
+    return lambda pool: weight * float(np.clip(pool["scores"].shape[1] / 50, 1, 3)) if "scores" in pool else 0
 
 
 FACTOR_HINT = "the columns move together more in one sample"

@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .component import Component, Features, Items, Pilot, Weight
+from .component import Component, Features, Items, Pool, Weight
 from .evidence import LOG_NORM, RHO, any_of, evidence_of, some_of
 from .numbers import Numbers
 from .oddities import Extremes, Rounding
@@ -34,8 +34,8 @@ class Categories(Features):
     starts: Array
 
     @classmethod
-    def fit(cls, pilot: Pilot, rng: np.random.Generator) -> Self:
-        return cls(pilot.encoder.names["categories"], pilot["categories"].starts)
+    def fit(cls, pool: Pool, rng: np.random.Generator) -> Self:
+        return cls(pool.encoder.names["categories"], pool["categories"].starts)
 
     def __call__(self, views: Views) -> Any:
         return views["categories"]
@@ -63,8 +63,8 @@ class Terms(Features):
     commonness: Tensor
 
     @classmethod
-    def fit(cls, pilot: Pilot, rng: np.random.Generator) -> Self:
-        return cls(pilot.encoder.names[cls.view], torch.from_numpy(pilot[cls.view].sqrt().mean(axis=0)).sqrt().float())
+    def fit(cls, pool: Pool, rng: np.random.Generator) -> Self:
+        return cls(pool.encoder.names[cls.view], torch.from_numpy(pool[cls.view].sqrt().mean(axis=0)).sqrt().float())
 
     def __call__(self, views: Views) -> Any:
         return views[self.view].sqrt()
@@ -90,8 +90,8 @@ class Pixels(Features):
     names: list[Hashable]
 
     @classmethod
-    def fit(cls, pilot: Pilot, rng: np.random.Generator) -> Self:
-        return cls(pilot.encoder.names["pixels"])
+    def fit(cls, pool: Pool, rng: np.random.Generator) -> Self:
+        return cls(pool.encoder.names["pixels"])
 
     def __call__(self, views: Views) -> Any:
         return views["pixels"].flatten(1)

@@ -16,9 +16,9 @@ from scipy.cluster import hierarchy
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from .component import Component, Features, Pilot, Weight
+from .component import Component, Features, Pool, Weight
 from .evidence import all_of, any_of
-from ..core.kernels import squared_distances
+from ..core.distances import squared_distances
 from ..core.shuffles import Shuffles
 from ..encoding.views import Views, principal_axes
 
@@ -61,8 +61,8 @@ class Modes(Features):
     means: Tensor
 
     @classmethod
-    def fit(cls, pilot: Pilot, rng: np.random.Generator) -> Self | None:
-        points = pilot["points"][:2000]
+    def fit(cls, pool: Pool, rng: np.random.Generator) -> Self | None:
+        points = pool["points"][:2000]
         if (centres := find_modes(points)) is None:
             return None
         mode = squared_distances(points, centres).argmin(dim=1)

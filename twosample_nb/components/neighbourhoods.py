@@ -18,10 +18,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .component import Component, Features, Pilot, Weight
+from .component import Component, Features, Pool, Weight
 from .evidence import all_of, any_of
+from ..core.distances import decay, squared_distances
 from ..core.engine import kernel_sums
-from ..core.kernels import FittedKernel, decay, squared_distances
+from ..core.kernel_base import FittedKernel
 from ..core.plain import plain
 from ..core.shuffles import Shuffles
 from ..encoding.views import Views
@@ -48,8 +49,8 @@ class Bumps(Features):
         return cls(squares[0], (squares[1:] - squares[0]).clamp(min=1e-3 * distances.mean() + 1e-6))
 
     @classmethod
-    def fit(cls, pilot: Pilot, rng: np.random.Generator) -> Self:
-        distances = pilot["distances"][:REFERENCE_ROWS]
+    def fit(cls, pool: Pool, rng: np.random.Generator) -> Self:
+        distances = pool["distances"][:REFERENCE_ROWS]
         return cls.covering(distances, [6, max(24, len(distances) // 20)])
 
     @property
@@ -78,8 +79,8 @@ class Isolation(Features):
     cuts: Tensor
 
     @classmethod
-    def fit(cls, pilot: Pilot, rng: np.random.Generator) -> Self:
-        distances = pilot["distances"][:REFERENCE_ROWS]
+    def fit(cls, pool: Pool, rng: np.random.Generator) -> Self:
+        distances = pool["distances"][:REFERENCE_ROWS]
         nearest = distances.topk(2, dim=0, largest=False).values[1]
         floor = float(0.1 * nearest.median() + 1e-4 * nearest.mean() + 1e-7 * distances.mean() + 1e-10)
         remoteness = cls(nearest, floor, torch.empty(0))({"distances": distances})[:, 1]
@@ -124,10 +125,10 @@ LADDER_COORDINATES = 4
 LADDER_SHARES = (0.006, 0.02, 0.06, 0.16)  # of the pool; each bandwidth reaches about three times as many rows
 
 
-def bandwidths(pilot: Pilot) -> list[float]:
+def bandwidths(pool: Pool) -> list[float]:
     """Squared bandwidths, narrow to wide."""
-    squares = pilot["distances"][:REFERENCE_ROWS, :256].clone()
-    squares[squares <= 1e-5 * pilot["points"][: squares.shape[1]].square().sum(dim=1)] = math.nan  # equal rows
+    squares = pool["distances"][:REFERENCE_ROWS, :256].clone()
+    squares[squares <= 1e-5 * pool["points"][: squares.shape[1]].square().sum(dim=1)] = math.nan  # equal rows
     ranked = np.sort(squares.numpy().T, axis=1)
     others = np.isfinite(ranked).sum(axis=1)
     if not others.any():
@@ -137,13 +138,13 @@ def bandwidths(pilot: Pilot) -> list[float]:
         """The typical squared distance within which this share of the other rows lies."""
         return float(np.median(ranked[np.arange(len(ranked)), (share * others).astype(int)][others > 0]))
 
-    if pilot["points"].shape[1] <= LADDER_COORDINATES:
+    if pool["points"].shape[1] <= LADDER_COORDINATES:
         return [reach(share) / 2 for share in (*LADDER_SHARES, 0.5)]
     return [reach(0) / 7, reach(0.5) / 2]
 
 
-def _ladder_weight(pilot: Pilot) -> float:
-    return 1.5 if pilot["points"].shape[1] <= LADDER_COORDINATES else 0
+def _ladder_weight(pool: Pool) -> float:
+    return 1.5 if pool["points"].shape[1] <= LADDER_COORDINATES else 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,8 +154,8 @@ class ExactKernels(Features):
     widths: list[float]
 
     @classmethod
-    def fit(cls, pilot: Pilot, rng: np.random.Generator) -> Self | None:
-        return cls(bandwidths(pilot)) if pilot.rows_are_units else None
+    def fit(cls, pool: Pool, rng: np.random.Generator) -> Self | None:
+        return cls(bandwidths(pool)) if pool.rows_are_units else None
 
     def __call__(self, views: Views) -> Tensor:
         return views["points"]
@@ -180,10 +181,10 @@ class LandmarkKernels(Features):
     nystrom: NystromMap
 
     @classmethod
-    def fit(cls, pilot: Pilot, rng: np.random.Generator) -> Self | None:
-        if pilot.rows_are_units:
+    def fit(cls, pool: Pool, rng: np.random.Generator) -> Self | None:
+        if pool.rows_are_units:
             return None
-        widths, among = bandwidths(pilot), pilot["distances"][:NYSTROM_LANDMARKS, :NYSTROM_LANDMARKS]
+        widths, among = bandwidths(pool), pool["distances"][:NYSTROM_LANDMARKS, :NYSTROM_LANDMARKS]
         return cls(torch.tensor(widths), NystromMap.fit(decay(among, 0.5 / width) for width in widths))
 
     def __call__(self, views: Views) -> Tensor:

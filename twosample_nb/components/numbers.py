@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from scipy import special
 
-from .component import Component, Features, Items, Pilot, Weight
+from .component import Component, Features, Items, Pool, Weight
 from .evidence import evidence_of
 from ..core.options import Array
 from ..core.shuffles import Shuffles
@@ -79,9 +79,9 @@ class Numbers(Features):
     log_prior: float
 
     @classmethod
-    def fit(cls, pilot: Pilot, rng: np.random.Generator) -> Self:
-        cells, odds = pilot["numbers"], LENGTH_ODDS if pilot.encoder.kind == "text" else 1
-        return cls(pilot.encoder.names["numbers"], cells.spikes, int(cells.sizes[0]), math.log(odds))
+    def fit(cls, pool: Pool, rng: np.random.Generator) -> Self:
+        cells, odds = pool["numbers"], LENGTH_ODDS if pool.encoder.kind == "text" else 1
+        return cls(pool.encoder.names["numbers"], cells.spikes, int(cells.sizes[0]), math.log(odds))
 
     def __call__(self, views: Views) -> Any:
         return views["numbers"]

@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from .component import Features, Items, Pilot
+from .component import Features, Items, Pool
 from .evidence import evidence_of
 from ..core.devices import on_host, placed
 from ..core.options import Array
@@ -39,10 +39,10 @@ class Extremes(Features):
     fences: Array
 
     @classmethod
-    def fit(cls, pilot: Pilot, rng: np.random.Generator) -> Self | None:
-        if pilot.pool_size < FENCES_FROM_ROWS:
+    def fit(cls, pool: Pool, rng: np.random.Generator) -> Self | None:
+        if pool.total_rows < FENCES_FROM_ROWS:
             return None
-        values = torch.from_numpy(np.sort(pilot["values"].clip(-1e300, 1e300), axis=0))
+        values = torch.from_numpy(np.sort(pool["values"].clip(-1e300, 1e300), axis=0))
         present, tail = (~values.isnan()).sum(dim=0), max(0.001, 5 / len(values))
         places = torch.tensor([tail, 0.5, 1 - tail])[:, None] * (present - 1).clamp(min=0)
         low, median, high = values.gather(0, places.round().long()).nan_to_num(0).numpy()
@@ -51,7 +51,7 @@ class Extremes(Features):
         reach = np.where(reach > 0, reach, np.maximum(high - low, 1e-3 * np.abs(median))[:, None] + 1e-12)[..., None]
         grid, outwards = 10 ** np.floor(np.log10(reach) - 1), np.array([-1, 1])[:, None]
         fences = np.stack([-low, high], axis=1)[..., None] + FENCE_STEPS * reach
-        return cls(pilot.encoder.names["numbers"], outwards * (np.floor(fences / grid) + 1) * grid)
+        return cls(pool.encoder.names["numbers"], outwards * (np.floor(fences / grid) + 1) * grid)
 
     def __call__(self, views: Views) -> Any:
         values, inner = views["values"], self.fences[:, :, 0]
@@ -115,8 +115,8 @@ class Rounding(Features):
     shares: Array
 
     @classmethod
-    def fit(cls, pilot: Pilot, rng: np.random.Generator) -> Self | None:
-        values, cells = pilot["values"][:2000], pilot["numbers"][:2000]
+    def fit(cls, pool: Pool, rng: np.random.Generator) -> Self | None:
+        values, cells = pool["values"][:2000], pool["numbers"][:2000]
         # Zeros and spikes are multiples for reasons of their own, and a few distinct values have a cell each.
         values = np.where((values == 0) | (cells.codes == cells.sizes - 1), np.nan, values)
         ranked = np.sort(values.clip(-1e300, 1e300), axis=0)
@@ -126,13 +126,13 @@ class Rounding(Features):
             return None
         present = np.isfinite(ranked[:, places]).sum(axis=0)
         spreads = (ranked[3 * present // 4, places] - ranked[present // 4, places]) / 2
-        assert isinstance(pilot.encoder, TableEncoder)
-        kinds = [pilot.encoder.columns.types[j].kind for j in pilot.encoder.columns.measured[places]]
+        assert isinstance(pool.encoder, TableEncoder)
+        kinds = [pool.encoder.columns.types[j].kind for j in pool.encoder.columns.measured[places]]
         steps = coarse_steps(values[:, places], spreads, np.isin(kinds, ["date", "duration"]))
         places, steps = places[~np.isnan(steps)], steps[~np.isnan(steps)]
-        pooled = pilot["values"][:, places]
+        pooled = pool["values"][:, places]
         shares = is_multiple(pooled, steps).sum(axis=0) / np.isfinite(pooled).sum(axis=0)
-        return cls([pilot.encoder.names["numbers"][k] for k in places], places, steps, shares) if len(places) else None
+        return cls([pool.encoder.names["numbers"][k] for k in places], places, steps, shares) if len(places) else None
 
     def __call__(self, views: Views) -> Any:
         values = on_host(views["values"][:, self.places])  # centred, so that a missing value counts for nothing

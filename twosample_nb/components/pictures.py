@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .component import Component, Features, Pilot
+from .component import Component, Features, Pool
 from .evidence import any_of
 from ..core.shuffles import Shuffles
 from ..encoding.views import Views
@@ -32,8 +32,8 @@ class Windows(Features):
     centre: Tensor
 
     @classmethod
-    def fit(cls, pilot: Pilot, rng: np.random.Generator) -> Self:
-        return cls(pilot["pixels"].mean(dim=0))
+    def fit(cls, pool: Pool, rng: np.random.Generator) -> Self:
+        return cls(pool["pixels"].mean(dim=0))
 
     def __call__(self, views: Views) -> Tensor:
         images, windows = views["pixels"], []

@@ -17,7 +17,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .component import GPU_GAIN, Component, Features, Pilot
+from .component import GPU_GAIN, Component, Features, Pool
 from .conditions import AT_LEAST, FEW_VALUES, Conditions, propose
 from .outcomes import Outcomes
 from ..core.devices import in_runs, placed
@@ -84,17 +84,17 @@ class Segments(Features):
     bonus: Tensor
 
     @classmethod
-    def fit(cls, pilot: Pilot, rng: np.random.Generator) -> Self | None:
-        budget = min(MOST_FEATURES, FEATURES_PER_ROW * pilot.pool_size)
-        return cls.within(pilot, min(budget, MOST_SUMS // pilot.pool_size) if pilot.rows_are_units else budget)
+    def fit(cls, pool: Pool, rng: np.random.Generator) -> Self | None:
+        budget = min(MOST_FEATURES, FEATURES_PER_ROW * pool.total_rows)
+        return cls.within(pool, min(budget, MOST_SUMS // pool.total_rows) if pool.rows_are_units else budget)
 
     @classmethod
-    def within(cls, pilot: Pilot, budget: int) -> Self | None:
+    def within(cls, pool: Pool, budget: int) -> Self | None:
         """At most `budget` features, or `None` if the data is not a table with segments to try."""
-        encoder, views = pilot.encoder, pilot.views
+        encoder, views = pool.encoder, pool.views
         if not isinstance(encoder, TableEncoder) or len(encoder.columns.names) < 2 or "scores" not in views:
             return None
-        least = max(4, round(LEAST_ROWS * len(views["points"]) / min(pilot.pool_size, MOST_SEEN_ROWS)))
+        least = max(4, round(LEAST_ROWS * len(views["points"]) / min(pool.total_rows, MOST_SEEN_ROWS)))
         conditions = propose(encoder, views, LOW_CUTS, HIGH_CUTS, least, MOST_LEVELS)
         pairs, priors = choose_segments(conditions, conditions(views), least)
         if not len(pairs) or budget < 2:
@@ -172,12 +172,12 @@ class Segments(Features):
 FULL_WEIGHT, FULL_WEIGHT_ROWS, LEAST_WEIGHT = 8.0, 4000, 0.3
 
 
-def _weight(pilot: Pilot) -> float:
-    has_levels = "categories" in pilot
-    if not has_levels and "values" in pilot:
-        head = np.sort(pilot["values"][: 10 * FEW_VALUES], axis=0)
+def _weight(pool: Pool) -> float:
+    has_levels = "categories" in pool
+    if not has_levels and "values" in pool:
+        head = np.sort(pool["values"][: 10 * FEW_VALUES], axis=0)
         has_levels = bool(((head[1:] > head[:-1]).sum(axis=0) < min(FEW_VALUES, len(head) / 10)).any())
-    weight = FULL_WEIGHT * min(1, pilot.pool_size / FULL_WEIGHT_ROWS) * (1 if has_levels else 0.25)
+    weight = FULL_WEIGHT * min(1, pool.total_rows / FULL_WEIGHT_ROWS) * (1 if has_levels else 0.25)
     return weight if weight > LEAST_WEIGHT else 0
 
 

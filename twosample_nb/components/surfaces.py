@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .component import Component, Features, Pilot, Weight
+from .component import Component, Features, Pool, Weight
 from .evidence import any_of
 from ..encoding.views import Views
 
@@ -39,10 +39,10 @@ class Surfaces(Features):
     axes: Tensor
 
     @classmethod
-    def fit(cls, pilot: Pilot, rng: np.random.Generator) -> Self | None:
-        lifted = lift(pilot["points"][:2000]).double()
+    def fit(cls, pool: Pool, rng: np.random.Generator) -> Self | None:
+        lifted = lift(pool["points"][:2000]).double()
         rows, width = lifted.shape
-        if pilot["points"].shape[1] < 2 or width > rows / 2:
+        if pool["points"].shape[1] < 2 or width > rows / 2:
             return None
         mean, scale = lifted.mean(dim=0), lifted.std(dim=0) + 1e-6
         standard = (lifted - mean) / scale

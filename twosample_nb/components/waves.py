@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .component import Component, Features, Pilot
+from .component import Component, Features, Pool
 from .evidence import any_of
 from ..core.shuffles import Shuffles
 from ..encoding.views import Views
@@ -34,9 +34,9 @@ class Waves(Features):
     columns: int
 
     @classmethod
-    def fit(cls, pilot: Pilot, rng: np.random.Generator) -> Self | None:
-        rows, columns = pilot["scores"].shape
-        is_measured = "values" in pilot and pilot["values"].shape[1] == columns
+    def fit(cls, pool: Pool, rng: np.random.Generator) -> Self | None:
+        rows, columns = pool["scores"].shape
+        is_measured = "values" in pool and pool["values"].shape[1] == columns
         return cls(columns) if is_measured and columns in HIGHEST and rows >= LEAST_ROWS else None
 
     def _axis(self, device: torch.device) -> tuple[Tensor, Tensor]:

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .kernels import FittedKernel
+from .kernel_base import FittedKernel
 from .options import Array, progress
 from .permutations import snap_ties
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['UNLIKELY', 'IMPOSSIBLE', 'MOST_ATOMS', 'ATOM_FACTOR', 'CLEAR', 'LIKELY', 'COPIES_SHARE', 'LEAST_UNSHARED_ROWS',
            'SCREEN_FACTOR', 'MOST_SCREEN_CELLS', 'MOST_REFERENCE_ROWS', 'MOST_REFERENCE_CELLS', 'MAX_SEARCHED_ROWS',
-           'Tally', 'Repeats', 'screen_rows', 'find_repeats']
+           'Suspects', 'Repeats', 'screen_rows', 'find_repeats']
 
 # %% ../../nbs/internals/core/repeats.ipynb #e7187fbf
 import math
@@ -41,7 +41,7 @@ def _atoms(counts: Array, rows: int) -> Array:
 
 
 @dataclass(frozen=True)
-class Tally:
+class Suspects:
     """The suspects among the rows of two samples.
 
     Attributes
@@ -63,9 +63,9 @@ class Tally:
     matches: Array
 
 
-def _tally(hashes: Sequence[Array], surprises: Sequence[Array], total: int) -> Tally:
-    """From the hash and the surprise of some or all of the `total` rows of two samples."""
-    is_rare = [surprise > math.log(total / UNLIKELY) for surprise in surprises]
+def _tally(hashes: Sequence[Array], informations: Sequence[Array], total: int) -> Suspects:
+    """From the hash and the information of some or all of the `total` rows of two samples."""
+    is_rare = [information > math.log(total / UNLIKELY) for information in informations]
     pooled = np.concatenate([own[rare] for own, rare in zip(hashes, is_rare, strict=True)])
     pooled.sort()
     repeated = pd.Index(np.unique(pooled[1:][pooled[1:] == pooled[:-1]]))
@@ -74,11 +74,11 @@ def _tally(hashes: Sequence[Array], surprises: Sequence[Array], total: int) -> T
     counts = np.array([np.bincount(own[own >= 0], minlength=len(repeated)) for own in places])
     is_atom = _atoms(counts[0], is_rare[0].sum()) | _atoms(counts[1], is_rare[1].sum())
     matches = np.zeros(len(repeated))
-    for own, surprise in zip(places, surprises, strict=True):
-        matches[own[own >= 0]] = total * np.exp(-surprise[own >= 0].astype(float))
+    for own, information in zip(places, informations, strict=True):
+        matches[own[own >= 0]] = total * np.exp(-information[own >= 0].astype(float))
     renumbered = np.r_[np.where(is_atom, -1, np.cumsum(~is_atom) - 1), -1].astype(np.int32)
     is_ordinary = [rare & ~np.r_[is_atom, False][own] for rare, own in zip(is_rare, places, strict=True)]
-    return Tally(hashes, [renumbered[own] for own in places], is_ordinary, counts[:, ~is_atom], matches[~is_atom])
+    return Suspects(hashes, [renumbered[own] for own in places], is_ordinary, counts[:, ~is_atom], matches[~is_atom])
 
 # %% ../../nbs/internals/core/repeats.ipynb #b343bf6c
 CLEAR = 3.09  # standard deviations: chance 0.001 on one side
@@ -86,7 +86,7 @@ LIKELY = 1.64  # chance 0.05
 COPIES_SHARE = 0.25
 
 
-def _reading(tally: Tally) -> str:
+def _reading(tally: Suspects) -> str:
     """What the suspects are: "shared", "copies", "unclear" or "exchangeable"."""
     sizes = [ordinary.sum() for ordinary in tally.is_ordinary]
     share, times = sizes[0] / sum(sizes), tally.counts.sum(axis=0)
@@ -107,7 +107,7 @@ def _spaced(hashes: Array, share: float) -> Array:
     return is_kept
 
 
-def _dropped(tally: Tally, are_shared: bool) -> list[Array]:
+def _dropped(tally: Suspects, are_shared: bool) -> list[Array]:
     """The numbers of the rows to drop from each sample."""
     in_both = [np.r_[tally.counts.all(axis=0), False][suspect] for suspect in tally.suspect]
     is_first = [(suspect < 0) | ~pd.Series(suspect).duplicated().to_numpy() for suspect in tally.suspect]
@@ -139,7 +139,7 @@ class Repeats:
         return x, y
 
 
-def _decide(tally: Tally, least: int) -> Repeats:
+def _decide(tally: Suspects, least: int) -> Repeats:
     reading = _reading(tally) if tally.counts.size else "exchangeable"
     if reading == "exchangeable":
         return Repeats()
@@ -188,7 +188,7 @@ def screen_rows(x: Source, y: Source) -> tuple[Any, Any]:
 
 
 def _scan(rarity: Rarity, rows: Any) -> tuple[Array, Array]:
-    """The hash and the surprise of each row."""
+    """The hash and the information of each row."""
     odd, hashes, codes = multipliers(math.prod(rows.shape[1:])), [], []
     for block in cell_codes(rows):
         hashes.append(block @ odd)
@@ -200,9 +200,9 @@ def _scan_chunk(rarity: Rarity, select: Callable[[Any], Any], chunk: Any, index:
     return _scan(rarity, select(chunk))
 
 
-def _tally_of(scans: Sequence[Sequence[tuple[Array, Array]]], total: int) -> Tally:
-    hashes, surprises = ([np.concatenate([scan[k] for scan in side]) for side in scans] for k in (0, 1))
-    return _tally(hashes, surprises, total)
+def _tally_of(scans: Sequence[Sequence[tuple[Array, Array]]], total: int) -> Suspects:
+    hashes, informations = ([np.concatenate([scan[k] for scan in side]) for side in scans] for k in (0, 1))
+    return _tally(hashes, informations, total)
 
 
 def find_repeats(

@@ -19,7 +19,7 @@ import pandas as pd
 from .containers import MAX_LOADED_CELLS, as_container, match
 from .embedding import Embed, embedded, source_of
 from .options import Array, InputError
-from .precision import Rounding, check_integers, single_columns
+from .precision import Precision, check_integers, single_columns
 from .repeats import Repeats, find_repeats, screen_rows
 from .sources import Derived, Source, aligner, as_source, match_heads
 
@@ -185,7 +185,7 @@ def _mended(x: Source, y: Source, least: int) -> tuple[Samples, Repeats]:
         screen_rows(samples.x, samples.y)  # raises the same error with the row's number in the whole sample
         raise
     check_integers(given, (a, b), names)
-    rounding = Rounding.fit(a, b, single_columns(align(x.head)) != single_columns(align(y.head)))
+    rounding = Precision.fit(a, b, single_columns(align(x.head)) != single_columns(align(y.head)))
     x, y = (NumericSource(source, name, samples.columns, rounding) for name, source in (("x", x), ("y", y)))
     samples = replace(samples, x=x, y=y, notes=(*samples.notes, *rounding.notes(names)))
     return samples, find_repeats(x, y, least=least, seen=(rounding(a), rounding(b)))

@@ -17,7 +17,7 @@ import torch
 from torch import Tensor
 
 from .design import Design
-from .kernels import CPU
+from .kernel_base import CPU
 from .options import Array
 
 # %% ../../nbs/internals/core/shuffles.ipynb #9826c5a8

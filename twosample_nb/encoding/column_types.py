@@ -20,11 +20,11 @@ import pyarrow.compute as pc
 
 from ..core.containers import listed
 from ..core.options import Array, InputError
-from .cells import CENTURY_TURN, DAY, EXACT, FORMS, Cells, Form, as_text, read_cells
+from .cells import CENTURY_TURN, DAY, EXACT, FORMS, Form, ParsedCells, as_text, read_cells
 from .tallies import FEW, MOSTLY, Tally, decimal_mark, has_day_first
 
 # %% ../../nbs/internals/encoding/column_types.ipynb #d89e41cc
-def _cells_of(values: pd.Series) -> Cells:
+def _cells_of(values: pd.Series) -> ParsedCells:
     if values.dtype.kind in "biufMm":
         return read_cells(pa.array(values))
     if isinstance(values.dtype, pd.StringDtype) or pd.api.types.infer_dtype(values) == "string":
@@ -77,7 +77,7 @@ class ColumnType:
         """Whether the column holds numbers, dates or durations."""
         return self.kind in FORMS
 
-    def _read(self, cells: Cells) -> tuple[Array, Array]:
+    def _read(self, cells: ParsedCells) -> tuple[Array, Array]:
         """The value of each cell, or NaN, and whether it is a word."""
         kind = "number" if self.clock else self.kind
         readable = np.array(
@@ -123,7 +123,7 @@ class ColumnType:
             pd.Timedelta(np.timedelta64(round(number), "s")) if abs(number) >= 100 else pd.Timedelta(f"{number:.9f}s")
         )
 
-    def array(self, cells: Cells) -> Any:
+    def array(self, cells: ParsedCells) -> Any:
         """The cells as a column for a DataFrame. Values with words among them make a column of Python objects."""
         if self.dtype in ("bool", "boolean"):
             is_blank = np.array([form == Form.BLANK for form, _ in cells.keys])[cells.codes]

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from torch import Tensor
 
-from ..core.kernels import squared_distances
+from ..core.distances import squared_distances
 from .images import ImageEncoder
 from .tables import TableEncoder
 from .views import Views

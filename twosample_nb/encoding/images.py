@@ -19,8 +19,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..core.devices import moved
+from ..core.distances import to_tensor
 from ..core.images import as_images, image_shape
-from ..core.kernels import CPU, to_tensor
+from ..core.kernel_base import CPU
 from ..core.options import Array
 from ..core.plain import plain
 from .scales import Scales

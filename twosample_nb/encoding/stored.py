@@ -18,7 +18,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
-from .cells import MISSING, Cells, Form, certain_mark, is_text, read_cells
+from .cells import MISSING, Form, ParsedCells, certain_mark, is_text, read_cells
 from .column_types import ColumnType, decide
 from .tallies import Tally
 
@@ -96,7 +96,7 @@ class StoredColumn:
         self.guessed = None if self.is_labels or self.has_own_marks else _guess(first_cells)
         return self.guessed
 
-    def _read(self, column: pa.ChunkedArray) -> Cells:
+    def _read(self, column: pa.ChunkedArray) -> ParsedCells:
         if pa.types.is_dictionary(column.type):
             column = column.cast(column.type.value_type)
         are_declared = all(pa.types.is_dictionary(p.declared) or is_text(p.declared) for p in self.parts)
@@ -109,7 +109,7 @@ class StoredColumn:
         """The pieces of a chunk of the column, ready for `convert`."""
         return pieces if self.is_believed else list(map(self._read, pieces))
 
-    def survey(self, pieces: Sequence[pa.ChunkedArray]) -> Sequence[Cells]:
+    def survey(self, pieces: Sequence[pa.ChunkedArray]) -> Sequence[ParsedCells]:
         """Read the next chunk of a column that is not believed, and count its cells."""
         for cells in (chunk := self.read(pieces)):
             self.tally.add(cells)
@@ -123,7 +123,7 @@ class StoredColumn:
         return [mark for _, mark in self.tally.having(Form.BLANK) if mark and mark not in self.type.kept]
 
     def _convert(self, piece: Any) -> Any:
-        if isinstance(piece, Cells):
+        if isinstance(piece, ParsedCells):
             return self.type.array(piece)
         return piece.cast(pa.large_string()).to_pandas().array if is_text(piece.type) else np.array(piece, self._floats)
 
@@ -142,7 +142,7 @@ class StoredColumn:
         return self._convert(pa.array([], self.declared)) if self.is_believed else _empty(self.type)
 
 
-def survey_all(columns: Sequence[StoredColumn], pieces: Sequence[pa.Table]) -> list[Sequence[Cells]]:
+def survey_all(columns: Sequence[StoredColumn], pieces: Sequence[pa.Table]) -> list[Sequence[ParsedCells]]:
     """Survey one chunk of each of these columns. Arrow releases Python's lock, so long columns gain from threads."""
     with ThreadPoolExecutor(pa.cpu_count() if sum(map(len, pieces)) > 10_000 else 1) as pool:
         return list(pool.map(lambda at: columns[at].survey([piece[at] for piece in pieces]), range(len(columns))))

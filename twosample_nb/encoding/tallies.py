@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..core.options import InputError
-from .cells import CURRENCIES, FORMS, Cells, Form, Key
+from .cells import CURRENCIES, FORMS, Form, Key, ParsedCells
 
 # %% ../../nbs/internals/encoding/tallies.ipynb #dd4d0d01
 MOSTLY = 0.9
@@ -55,7 +55,7 @@ class Tally:
     is_binary: bool = True
     notes: list[str] = field(default_factory=list)
 
-    def add(self, cells: Cells) -> None:
+    def add(self, cells: ParsedCells) -> None:
         """Count the next piece of the column."""
         above, is_uniform = self.counts.total(), len(cells.keys) == 1
         sizes = np.array([len(cells.codes)]) if is_uniform else np.bincount(cells.codes)

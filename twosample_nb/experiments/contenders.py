@@ -26,7 +26,7 @@ from ..methods.me import me_test
 from ..methods.mmd import mmd_test
 from ..methods.scf import scf_test
 from ..methods.scntk import SCNTK
-from ..methods.training import History
+from ..methods.training import LearningCurve
 
 # %% ../../nbs/internals/experiments/contenders.ipynb #6ad46b4c
 Method: TypeAlias = Callable[..., Any]
@@ -81,12 +81,12 @@ KEPT_BACK = 4
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class _TrainedResult(Result):
-    history: History | None = field(metadata={"json": False})
+    history: LearningCurve | None = field(metadata={"json": False})
 
 
 def shared_classifier(**options: Any) -> dict[str, Method]:
     """C2ST-S and C2ST-L for two samples of equal size in random order. The `options` go to `classifier_test`."""
-    latest: dict[tuple[int, bytes, bytes], tuple[Array, History | None]] = {}
+    latest: dict[tuple[int, bytes, bytes], tuple[Array, LearningCurve | None]] = {}
 
     def test(score: str, x: Array, y: Array, rng: int) -> Result:
         half, trial = len(x) // 2, (rng, x.tobytes(), y.tobytes())

@@ -21,7 +21,7 @@ import safer
 from ..core.options import InputError, check_choice
 from . import runner
 from .runner import Experiment, Setting
-from ..methods.training import History
+from ..methods.training import LearningCurve
 
 # %% ../../nbs/internals/experiments/replay.ipynb #1c45f54e
 TRIALS = 3
@@ -40,7 +40,7 @@ def _point(setting: Setting) -> str:
 
 def _numbers(outcome: Any) -> Numbers:
     found = {"reject": getattr(outcome, "reject", outcome), **getattr(outcome, "tally", {})}
-    if isinstance(history := getattr(outcome, "history", None), History):
+    if isinstance(history := getattr(outcome, "history", None), LearningCurve):
         found["first validation score"] = history.validation[:1]
     else:
         found |= {name: getattr(outcome, name) for name in ("pvalue", "statistic") if hasattr(outcome, name)}

@@ -33,9 +33,9 @@ from ..core.samples import samples_to_test
 from ..core.sources import MemorySource
 from twosample_nb.methods.training import (
     LEAST_ROWS,
-    History,
-    Model,
+    LearningCurve,
     Schedule,
+    Trainable,
     make_model,
     train,
     training_context,
@@ -63,8 +63,8 @@ def _logits(outputs: Tensor) -> Tensor:
 
 
 def _fit_network(
-    model: Model, pooled: Array, is_x: Array, schedule: Schedule, rng: np.random.Generator
-) -> tuple[Callable[[Array], Array], History]:
+    model: Trainable, pooled: Array, is_x: Array, schedule: Schedule, rng: np.random.Generator
+) -> tuple[Callable[[Array], Array], LearningCurve]:
     def log_likelihood(rows: Array, is_x: Tensor) -> Tensor:
         logits = _logits(model.forward(rows))
         return (nn.functional.logsigmoid(logits[is_x]).mean() + nn.functional.logsigmoid(-logits[~is_x]).mean()) / 2
@@ -114,7 +114,7 @@ class ClassifierResult(Result):
     auc: float
     n_train: tuple[int, int]
     logits: Callable[[Any], Array] = field(metadata={"json": False})
-    history: History | None = field(metadata={"json": False})
+    history: LearningCurve | None = field(metadata={"json": False})
 
     def details(self) -> list[str]:
         return [

@@ -13,17 +13,18 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ..core.distances import decay, median_distance, spread_rows, squared_distances
 from ..core.embedding import Embed
 from ..core.isolation import isolated
-from ..core.kernels import CPU, FittedKernel, Kernel, decay, median_distance, spread_rows, squared_distances
+from ..core.kernel_base import CPU, FittedKernel, Kernel
 from ..core.options import Array, InputError, Seed, check_alpha, check_device, check_resamples, seeded
 from ..core.samples import samples_to_test
 from .mmd_routes import MMDResult, mmd_fields
 from twosample_nb.methods.training import (
     LEAST_ROWS,
-    History,
-    Model,
+    LearningCurve,
     Schedule,
+    Trainable,
     make_model,
     train,
     training_context,
@@ -38,7 +39,7 @@ FEATURES = 32
 class DeepKernel(Kernel):
     """A Gaussian kernel on a network's features, times one on the rows. `deep_mmd_test` trains and returns one."""
 
-    def __init__(self, model: Model, pooled: Array) -> None:
+    def __init__(self, model: Trainable, pooled: Array) -> None:
         self.model, rows = model, spread_rows(pooled, 256)
         features, standard = model(rows), model.scaling(rows, CPU).flatten(1)
         share = 1 / 3 if len(model.shape) > 1 else 1
@@ -84,7 +85,7 @@ class DeepKernel(Kernel):
 class DeepMMDResult(MMDResult):
     """An `MMDResult` whose `kernel` is the trained one, with the `history` of its training."""
 
-    history: History = field(metadata={"json": False})
+    history: LearningCurve = field(metadata={"json": False})
 
 
 @isolated

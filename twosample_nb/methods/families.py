@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..core.kernels import decay
+from ..core.distances import decay
 from ..core.options import Array
 from .moments import Features
 from .optimiser import Family

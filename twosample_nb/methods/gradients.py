@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..core.kernels import FittedKernel
+from ..core.kernel_base import FittedKernel
 from ..core.options import Array, InputError, progress
 from .patches import Layer, tile_rows
 

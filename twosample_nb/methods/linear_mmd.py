@@ -14,9 +14,10 @@ import numpy as np
 from scipy import special
 
 from ..core.design import Design
+from ..core.distances import median_distance
 from ..core.embedding import Embed
 from ..core.isolation import isolated
-from ..core.kernels import Gaussian, median_distance
+from ..core.kernels import Gaussian
 from twosample_nb.core.options import (
     Array,
     InputError,

@@ -15,8 +15,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..core.distances import sorted_rows
 from ..core.function_kernel import WRONG_KIND
-from ..core.kernels import CPU, FittedKernel, Kernel, as_kernels, sorted_rows
+from ..core.kernel_base import CPU, FittedKernel, Kernel
+from ..core.kernels import as_kernels
 from ..core.options import Array, InputError, check_device
 from ..core.samples import check_samples
 

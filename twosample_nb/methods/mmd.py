@@ -12,10 +12,11 @@ from typing import Any
 
 import numpy as np
 
+from ..core.distances import sorted_rows
 from ..core.embedding import Embed
 from ..core.engine import permuted_mmd2
 from ..core.isolation import callers_settings, isolated
-from ..core.kernels import as_kernels, sorted_rows
+from ..core.kernels import as_kernels
 from ..core.options import Seed, check_alpha, check_choice, check_device, check_resamples, seeded
 from ..core.samples import check_samples, samples_to_test
 from .mmd_routes import MMDResult, choose_route, mmd_fields

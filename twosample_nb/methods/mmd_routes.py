@@ -16,7 +16,7 @@ import torch
 
 from ..core.design import Design
 from ..core.engine import permuted_mmd2
-from ..core.kernels import FittedKernel, Kernel
+from ..core.kernel_base import FittedKernel, Kernel
 from ..core.options import Array, InputError
 from ..core.permutations import fuse, permutation_pvalue, reach_notes
 from ..core.results import Result

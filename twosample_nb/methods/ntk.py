@@ -15,7 +15,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..core.kernels import CPU, FittedKernel, Kernel, spread_rows
+from ..core.distances import spread_rows
+from ..core.kernel_base import CPU, FittedKernel, Kernel
 from ..core.options import Array, InputError, check_count, check_positive, progress
 from twosample_nb.methods.jacobians import (
     MOST_OUTPUTS,

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from ..core.bins import bin_sums, contrasts, sum_by_bin
-from ..core.kernels import FittedKernel, Kernel
+from ..core.kernel_base import FittedKernel, Kernel
 from ..core.options import Array
 from ..core.permutations import snap_ties
 from ..core.samples import Samples

@@ -16,8 +16,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ..core.distances import spread_rows
 from ..core.images import as_images
-from ..core.kernels import spread_rows
 from ..core.options import Array, InputError, check_count
 from .sntk import MAX_DEPTH, check_depth
 

@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 from scipy import special, stats
 
-from ..core.kernels import CPU
+from ..core.kernel_base import CPU
 from ..core.options import Array, InputError
 from .families import Locations
 from .moments import evaluate, moments_of, separation, whitening

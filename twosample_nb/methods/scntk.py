@@ -15,8 +15,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..core.distances import spread_rows, to_tensor
 from ..core.images import as_images, image_shape
-from ..core.kernels import CPU, FittedKernel, Kernel, spread_rows, to_tensor
+from ..core.kernel_base import CPU, FittedKernel, Kernel
 from ..core.options import Array, InputError, check_choice, check_count, check_positive
 from . import patches
 from .gradients import RandomNetwork, network_kernel

@@ -13,8 +13,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..core.distances import HUGE_NORM
-from ..core.kernels import CPU, DistanceKernel, FittedKernel, decay, squared_distances
+from ..core.distances import HUGE_NORM, decay, squared_distances
+from ..core.kernel_base import CPU, DistanceKernel, FittedKernel
 from ..core.options import Array, InputError, check_count
 
 # %% ../../nbs/08_sntk.ipynb #4b9a3fe8

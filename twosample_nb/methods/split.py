@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 import torch
 
+from ..core.distances import median_distance, spread_rows, to_tensor
 from ..core.embedding import Embed
 from ..core.isolation import isolated
-from ..core.kernels import median_distance, spread_rows, to_tensor
 from twosample_nb.core.options import (
     Array,
     InputError,

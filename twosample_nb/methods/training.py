@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['LEAST_ROWS', 'MOST_TRAINING_ROWS', 'MOST_VALIDATION_ROWS', 'STEPS_PER_CHECK', 'LEAST_GAIN', 'Objective',
-           'training_split', 'initialised', 'default_network', 'Scaling', 'Model', 'make_model', 'training_context',
-           'Schedule', 'History', 'train']
+           'training_split', 'initialised', 'default_network', 'Scaling', 'Trainable', 'make_model', 'training_context',
+           'Schedule', 'LearningCurve', 'train']
 
 # %% ../../nbs/internals/methods/training.ipynb #8ceb71ea
 import copy
@@ -20,9 +20,9 @@ import torch
 from torch import Tensor, nn
 
 from ..core.containers import MAX_LOADED_CELLS
+from ..core.distances import to_tensor
 from ..core.images import as_images, image_shape
 from ..core.isolation import Settings, callers_settings
-from ..core.kernels import to_tensor
 from ..core.options import Array, InputError, check_between, check_count, progress
 from ..core.samples import Samples
 from .tuning import split_off
@@ -110,7 +110,7 @@ class Scaling:
 
 # %% ../../nbs/internals/methods/training.ipynb #9cc93709
 @dataclass(frozen=True, eq=False)
-class Model:
+class Trainable:
     """A network and the way flat rows reach it. Calling it gives its flat outputs, without gradients."""
 
     network: nn.Module
@@ -154,14 +154,14 @@ def make_model(
     channel_axis: int | None,
     device: torch.device,
     rng: np.random.Generator,
-) -> Model:
+) -> Trainable:
     """A copy of the user's `network`, checked on `pooled` rows, or if it is `None` a default one with `outputs`."""
     scaling = Scaling.of(pooled, shape, channel_axis, default=network is None)
     if network is None:
-        return Model(default_network(scaling.network_shape, outputs, rng).to(device), scaling, shape, True, device)
+        return Trainable(default_network(scaling.network_shape, outputs, rng).to(device), scaling, shape, True, device)
     if not isinstance(network, nn.Module):
         raise InputError(f"network must be a torch.nn.Module; got {network!r}.")
-    model = Model(copy.deepcopy(network).to(device).eval(), scaling, shape, False, device)
+    model = Trainable(copy.deepcopy(network).to(device).eval(), scaling, shape, False, device)
     try:
         together, apart = model(pooled[:8]), torch.cat([model(pooled[:4]), model(pooled[4:8])])
     except RuntimeError as error:
@@ -206,7 +206,7 @@ class Schedule:
 
 
 @dataclass
-class History:
+class LearningCurve:
     """The validation score at each checked step, the step whose weights were kept, and what went wrong."""
 
     steps: list[int] = field(default_factory=list)
@@ -222,7 +222,7 @@ def _shrink_columns(weights: Tensor, rate: float) -> None:
 
 
 def train(
-    model: Model,
+    model: Trainable,
     objective: Objective,
     validation: Objective,
     pooled: Array,
@@ -230,7 +230,7 @@ def train(
     schedule: Schedule,
     rng: np.random.Generator,
     extra: Sequence[nn.Parameter] = (),
-) -> History:
+) -> LearningCurve:
     """Maximise `objective` over the model's and `extra` weights on shuffled `pooled` rows, while `validation` gains."""
     sides = [np.flatnonzero(is_x), np.flatnonzero(~is_x)]
     cuts = [min(max(2, len(side) // 5), MOST_VALIDATION_ROWS) for side in sides]
@@ -244,7 +244,7 @@ def train(
     rate, patience = (5e-3, 40) if is_dense else (3e-4, 10) if model.is_default else (1e-3, 20)
     rate, patience = schedule.learning_rate or rate, schedule.patience or patience
     optimizer = torch.optim.Adam(weights, lr=rate, fused=model.is_default)  # a user's weights may be of any type
-    history, record, best = History(), -math.inf, copy.deepcopy(module.state_dict())
+    history, record, best = LearningCurve(), -math.inf, copy.deepcopy(module.state_dict())
 
     def value(function: Objective, rows: Array) -> Tensor:
         return function(pooled[rows], torch.from_numpy(is_x[rows]).to(model.device))

@@ -14,8 +14,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..core.distances import median_distance
 from ..core.engine import upper_tiles
-from ..core.kernels import DistanceKernel, FittedKernel, Kernel, median_distance
+from ..core.kernel_base import DistanceKernel, FittedKernel, Kernel
 from ..core.options import Array, InputError, progress
 from ..core.samples import NumericSource, Samples
 from ..core.sources import set_aside

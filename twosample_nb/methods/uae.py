@@ -13,11 +13,13 @@ import numpy as np
 import torch
 from torch import nn
 
+from ..core.distances import spread_rows
 from ..core.embedding import Embed
-from ..core.kernels import CPU, FittedKernel, Gaussian, Kernel, spread_rows
+from ..core.kernel_base import CPU, FittedKernel, Kernel
+from ..core.kernels import Gaussian
 from ..core.options import Array, Seed, check_count, seeded
 from .mmd import MMDResult, mmd_test
-from .training import Model, Scaling, default_network, initialised
+from .training import Scaling, Trainable, default_network, initialised
 
 # %% ../../nbs/internals/methods/uae.ipynb #eb12a4dc
 def _encoder(shape: tuple[int, ...], rng: np.random.Generator) -> nn.Module:
@@ -53,7 +55,7 @@ class UAE(Kernel):
     ) -> FittedKernel:
         scaling = Scaling.of(pooled, shape, self.channel_axis)
         network = _encoder(scaling.network_shape, np.random.default_rng(self.seed)).to(device)
-        model = Model(network, scaling, shape, True, device)
+        model = Trainable(network, scaling, shape, True, device)
         codes = model(spread_rows(pooled, 500)).cpu().numpy()
         gaussian = Gaussian().fit(codes, codes.shape[1:], exact=exact, device=device)
         return replace(

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from ..core.isolation import isolated
-from ..core.kernels import FittedKernel, as_kernels
+from ..core.kernel_base import FittedKernel
+from ..core.kernels import as_kernels
 from ..core.options import Array, InputError, check_device, seeded
 from ..core.samples import check_samples
 from ..core.sources import Source, Sums, draw_pilot

@@ -14,8 +14,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..comparison.sentences import in_words, shown
+from ..core.formatting import shown
 from ..core.results import Result, jsonable
+from ..findings.sentences import in_words
 from .assessment import Assessment
 from .findings import ReadingFinding, SchemaFinding, findings_of
 from .incidents import Triage

@@ -13,11 +13,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..components.component import sum_by_unit
 from ..components.oddities import is_multiple
 from ..core.options import Array
 from ..encoding.images import ImageEncoder
 from ..encoding.levels import FIRST_LEVEL, MISSING
+from ..encoding.sums import sum_by_unit
 from ..encoding.tables import TableEncoder
 from ..encoding.views import Views
 from .gauges import ANGLE_NOISE, Gauge, Readings, angle, means, shares
@@ -61,7 +61,7 @@ class NumberGauges:
 
     @classmethod
     def fit(cls, views: Views) -> "NumberGauges":
-        """Fit to the views of the pilot."""
+        """Fit to the views of the pool."""
         values = views.get("values", np.empty((0, 0)))
         fences, common, usual, is_discrete = [], [], [], []
         for column in values.T if values.shape[1] <= MOST_DETAILED_COLUMNS else ():
@@ -167,7 +167,7 @@ class LabelGauges:
 
     @classmethod
     def fit(cls, encoder: TableEncoder, views: Views) -> "LabelGauges":
-        """Fit to the views of the pilot."""
+        """Fit to the views of the pool."""
         labels = [int((counts[FIRST_LEVEL:][:MOST_LABELS] >= COMMON).sum()) for counts in _label_counts(views)]
         blocks = (_documents(views, view)[at : at + len(terms)] for view, _, at, terms in _term_blocks(encoder))
         return cls(labels, [int((counts[:MOST_TERMS] >= COMMON).sum()) for counts in blocks])

@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from ..comparison.findings import Condition, Finding
 from ..core.options import Array
+from ..findings.records import Condition, Finding
 from .assessment import DIFFUSE, Assessment, family_of
 from .gauges import Clause, Gauge
 from .panel import Panel

@@ -69,7 +69,7 @@ MOST_TARGETS = 32
 ROWS_PER_PREDICTOR = 25
 RIDGE = 1e-6  # small, so that an exact relation such as total = net + tax leaves residuals of nearly zero
 LEAST_RESIDUAL = 0.01  # in units of the column's spread
-FAR = 0.99  # the quantile of the pilot's residuals past which a row does not fit
+FAR = 0.99  # the quantile of the pool's residuals past which a row does not fit
 
 
 def _scaled(encoder: TableEncoder, views: Views) -> Array:
@@ -145,7 +145,7 @@ class JointGauges:
     def fit(
         cls, encoder: TableEncoder, views: Views, numbers: NumberGauges, labels: LabelGauges, period_rows: float
     ) -> "JointGauges":
-        """Fit to the views of the pilot. `period_rows` is the size of a typical period."""
+        """Fit to the views of the pool. `period_rows` is the size of a typical period."""
         segments = _choose_segments(views, numbers, labels, period_rows)
         members, scaled = _members(segments, views), _scaled(encoder, views)
         weights = _fit_weights(scaled, members, segments)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..comparison.findings import Condition
+from ..findings.records import Condition
 from .calendar import Calendar
 from .check import Check
 from .column_gauges import LabelGauges, NumberGauges

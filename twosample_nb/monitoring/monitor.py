@@ -15,14 +15,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ..comparison.inputs import column_names
-from ..comparison.sentences import in_words
 from ..core.containers import listed
 from ..core.embedding import Embed, source_of
 from ..core.isolation import isolated
 from ..core.options import InputError, Seed, check_alpha, check_choice, progress, seeded
 from ..core.results import jsonable, printable
 from ..core.sources import Source
+from ..findings.sentences import in_words
 from . import learning, storage
 from .batches import take_in
 from .check import Check
@@ -30,6 +29,7 @@ from .panel import Period
 from .sentences import period_in_words
 from .state import State
 from .storage import FilePath
+from ..units.dataset import column_names
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -15,8 +15,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..comparison.inputs import read_inputs
-from ..comparison.preparation import MOST_PILOT_ROWS, fit_encoder
 from ..core.containers import listed
 from ..core.hashes import row_hashes
 from ..core.options import Array, InputError
@@ -33,6 +31,8 @@ from .column_gauges import LabelGauges, NumberGauges, axis_readings, image_readi
 from .gauges import ANGLE_NOISE, Gauge, Readings, shares
 from .joint_gauges import JointGauges
 from .schema import Mark, bookkeeping, conform, usual_schema
+from ..units.dataset import read_dataset
+from ..units.preparation import MOST_POOL_ROWS, fit_encoder
 
 # %% ../../nbs/internals/monitoring/panel.ipynb #3177b8bd
 @dataclass(frozen=True, eq=False)
@@ -190,7 +190,7 @@ class Panel:
 # %% ../../nbs/internals/monitoring/panel.ipynb #189dc1f6
 def _pieces(samples: Sequence[Any], rng: np.random.Generator) -> list[Any]:
     """The same number of random rows from each sample, as far as it has them."""
-    total = min(MOST_PILOT_ROWS, max(500, MOST_CELLS // 4 // max(1, int(np.prod(samples[0].shape[1:])))))
+    total = min(MOST_POOL_ROWS, max(500, MOST_CELLS // 4 // max(1, int(np.prod(samples[0].shape[1:])))))
     return [rows_of(rows, rng.permutation(len(rows))[: -(-total // len(samples))]) for rows in samples]
 
 
@@ -216,13 +216,13 @@ def fit_panel(
         pieces = _pieces(frames, rng)
     pooled = stack(pieces)
     pooled = rows_of(pooled, rng.permutation(len(pooled)))
-    inputs = read_inputs([MemorySource(pooled)], rng, kind=kind, ignore=[*left_out], channel_axis=channel_axis)
+    inputs = read_dataset([MemorySource(pooled)], rng, kind=kind, ignore=[*left_out], channel_axis=channel_axis)
     encoder, views = fit_encoder(inputs, inputs.pick(pooled), [inputs.pick(pooled)], True, rng)
     panel = Panel(encoder, schema, {}, None)
     if isinstance(encoder, TableEncoder):
         numbers, labels = NumberGauges.fit(views), LabelGauges.fit(encoder, views)
         joint = JointGauges.fit(encoder, views, numbers, labels, float(np.median([len(rows) for rows in samples])))
         panel = Panel(encoder, schema, _known(encoder, pieces), (numbers, labels, joint))
-    pilot = panel.readings(Batch(pooled, len(pooled), 0, "", ()), pooled, views)
+    pool = panel.readings(Batch(pooled, len(pooled), 0, "", ()), pooled, views)
     notes = [*left_out.values(), *(note for each in panel.types.values() for note in each.notes)]
-    return replace(panel, gauges=pilot.gauges, noise=pilot.noise), notes
+    return replace(panel, gauges=pool.gauges, noise=pool.noise), notes

@@ -11,8 +11,9 @@ from typing import Any
 
 import pandas as pd
 
-from ..comparison.segment_table import rule_in_words
-from ..comparison.sentences import column_in_words, in_words, shown
+from ..core.formatting import shown
+from ..explain.segment_table import rule_in_words
+from ..findings.sentences import column_in_words, in_words
 from .findings import SHARES, ReadingFinding, SchemaFinding
 
 # %% ../../nbs/internals/monitoring/sentences.ipynb #baa8436d

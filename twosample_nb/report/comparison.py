@@ -14,18 +14,19 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..comparison.findings import ColumnFinding, Finding, LocationFinding, PairFinding, SegmentFinding
 from ..comparison.result import Comparison
-from ..comparison.sentences import in_words, size_in_words, summary_lines
 from ..encoding.images import ImageEncoder
 from ..encoding.tables import TableEncoder
+from ..explain.effect import size_in_words
+from ..findings.records import ColumnFinding, Finding, LocationFinding, PairFinding, SegmentFinding
+from ..findings.sentences import in_words, summary_lines
 from twosample_nb.report.charts import (
     COLOURS,
     Card,
     Drawing,
+    FigureTable,
     Pictures,
     Section,
-    Table,
     and_more,
     column_label,
     label,
@@ -56,7 +57,7 @@ def _sections(findings: Sequence[Finding], subject: Subject) -> list[Section]:
     if rest := findings[most:]:
         listed = rest[: MOST_LISTED.get(kind, 10)]
         rows = [[label(in_words(each, subject.names), 300), f"{each.pvalue:.3g}"] for each in listed]
-        table = Table([f"From {subject.names[0]} to {subject.names[1]}", "p"], rows)
+        table = FigureTable([f"From {subject.names[0]} to {subject.names[1]}", "p"], rows)
         card = Card("", "", [table], and_more(len(rest) - len(rows), kind))
         sections.append(Section(f"{len(rest):,} more {kind}{'s' * (len(rest) > 1)}", "", [card], wide=True))
     return sections
@@ -73,7 +74,7 @@ def _locations(subject: Subject) -> list[LocationFinding]:
 
 # %% ../../nbs/internals/report/comparison.ipynb #f5164ee0
 def _pixel_section(findings: Sequence[ColumnFinding], subject: Subject) -> Section:
-    encoder, images = subject.excerpt.encoder, subject.images
+    encoder, images = subject.subsample.encoder, subject.images
     assert isinstance(encoder, ImageEncoder) and images is not None
     x, y = (np.ma.masked_invalid(images[subject.is_on(side)].astype("f4")).mean(axis=0).filled(np.nan) for side in "xy")
     width = len(range(0, encoder.filters.size[2], encoder.filters.step))
@@ -140,8 +141,8 @@ def _look(subject: Subject, has_findings: bool) -> list[Section]:
         return [Section(f"A look at the {subject.noun}", caveat, cards, 2 * are_images, are_images)]
     if has_findings:
         return []
-    assert isinstance(subject.excerpt.encoder, TableEncoder)
-    names = subject.excerpt.encoder.columns.names
+    assert isinstance(subject.subsample.encoder, TableEncoder)
+    names = subject.subsample.encoder.columns.names
     cards = [
         Card(column_label(name), "Not a finding.", *column_charts(name, subject)) for name in names[:MOST_LOOKED_AT]
     ]
@@ -172,7 +173,7 @@ def _size_card(result: Comparison) -> Card:
 
 
 def _guide(subject: Subject) -> dict[str, str]:
-    result, held = subject.result, len(subject.excerpt)
+    result, held = subject.result, len(subject.subsample)
     guide = {
         "The AUC": "Show a trained classifier a new row from each sample: the AUC is how often it says rightly which "
         "is which. The bar is its 95% interval. A better classifier might score higher."

@@ -16,7 +16,7 @@ import pandas as pd
 
 from ..comparison.copying import CopyingResult
 from ..core.images import USUAL_CHANNELS
-from .charts import Card, Chart, Pictures, Scale, Section, Table, column_label, label
+from .charts import Card, Chart, FigureTable, Pictures, Scale, Section, column_label, label
 from .distributions import histogram
 from .document import Document, document_of
 from .images import painted, thumbnails
@@ -51,7 +51,7 @@ def _pairs_card(result: CopyingResult) -> Card:
         [column_label(name, 40), *(_cell(frames[side].iloc[pair, k]) for pair, side in shown)]
         for k, name in enumerate(frames[0].columns[:TABLE_COLUMNS])
     ]
-    charts.append(Table(["", *(names[side][pair] for pair, side in shown)], cells))
+    charts.append(FigureTable(["", *(names[side][pair] for pair, side in shown)], cells))
     width = frames[0].shape[1]
     footnote = f"The first {TABLE_COLUMNS} of {width:,} columns." * (width > TABLE_COLUMNS)
     return Card("The closest pairs", "Each generated row is followed by its nearest training row.", charts, footnote)

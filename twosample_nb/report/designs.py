@@ -11,9 +11,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..comparison.findings import ColumnFinding
-from ..comparison.sentences import percents, shown
+from ..core.formatting import percents, shown
 from ..encoding.column_types import fit_type
+from ..findings.records import ColumnFinding
 from .charts import Card, Chart, Section, and_more, column_label
 from .distributions import as_numbers, distribution, fit_scale, histogram
 from .subject import Subject
@@ -24,7 +24,7 @@ def within_charts(finding: ColumnFinding, subject: Subject) -> list[Chart]:
     if not any(change.measure == "within" for change in finding.changes):
         return []
     values, column_type = subject.column(finding.column)
-    x, y = (as_numbers(values.iloc[places], column_type) for places in subject.excerpt.partners)
+    x, y = (as_numbers(values.iloc[places], column_type) for places in subject.subsample.partners)
     moves = (y - x)[np.isfinite(x) & np.isfinite(y)]
     scale = fit_scale([moves], "duration" if column_type.kind in ("date", "duration") else "number")
     reach = scale.high - scale.low
@@ -50,7 +50,7 @@ def raw_footnote(finding: ColumnFinding, subject: Subject) -> str:
 
 def design_sections(subject: Subject) -> list[Section]:
     """The context in both samples, if there is one."""
-    design, is_x = subject.result.design, subject.excerpt.is_x
+    design, is_x = subject.result.design, subject.subsample.is_x
     if design.contexts is None:
         return []
     cards = []

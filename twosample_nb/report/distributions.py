@@ -13,12 +13,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..comparison.findings import Change
-from ..comparison.sentences import ALL_DIGITS, shown, told_apart, where_in_words
+from ..core.formatting import shown, told_apart
 from ..core.options import Array
 from ..encoding.column_types import ColumnType, as_labels
 from ..encoding.text import word_counts
-from .charts import Axis, Bars, Chart, Layer, Plot, Scale, and_more, label
+from ..findings.records import Change
+from ..findings.sentences import ALL_DIGITS, where_in_words
+from .charts import Axis, Bars, Chart, Plot, Scale, Trace, and_more, label
 
 # %% ../../nbs/internals/report/distributions.ipynb #8f3c3034
 def as_numbers(column: pd.Series, column_type: ColumnType) -> Array:
@@ -75,7 +76,7 @@ def histogram(
     shares = np.array([np.histogram(scale.place(side), edges)[0] / max(1, len(side)) for side in finite])
     top = 1.08 * shares.max()
     layers = [
-        Layer("area", colour, edges.repeat(2), np.pad(heights.repeat(2), 1) / top)
+        Trace("area", colour, edges.repeat(2), np.pad(heights.repeat(2), 1) / top)
         for colour, heights in zip(colours, shares, strict=True)
     ]
     ticks = [(at, f"{text}%") for at, text in Scale(0, 100 * top).axis().ticks]

@@ -22,8 +22,19 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, to_rgba_array
 from matplotlib.figure import Figure
 
-from ..comparison.sentences import percent_texts
-from .charts import CARD_WIDTH, COLOURS, Bars, Chart, Drawing, Heatmap, Pictures, Plot, Table, label
+from ..core.formatting import percent_texts
+from twosample_nb.report.charts import (
+    CARD_WIDTH,
+    COLOURS,
+    Bars,
+    Chart,
+    Drawing,
+    FigureTable,
+    Heatmap,
+    Pictures,
+    Plot,
+    label,
+)
 
 # %% ../../nbs/internals/report/drawing.ipynb #a40742c2
 FONTS = (
@@ -148,7 +159,7 @@ def _pictures(pictures: Pictures, axes: Axes) -> None:
 
 
 @draw.register
-def _table(table: Table, axes: Axes) -> None:
+def _table(table: FigureTable, axes: Axes) -> None:
     rows = [table.header, *table.rows]
     for i, row in enumerate(rows):
         for j, text in enumerate(row):
@@ -176,7 +187,7 @@ def size_of(chart: Chart) -> tuple[float, float]:
             return chart.width, chart.height
         case Pictures():
             return 2 * CARD_WIDTH, 1.2 if len(chart.images) > 5 else 1.6
-        case Table():
+        case FigureTable():
             return 2 * CARD_WIDTH, 0.25 * (len(chart.rows) + 1)
     return CARD_WIDTH, 0
 

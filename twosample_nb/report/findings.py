@@ -11,7 +11,9 @@ from functools import singledispatch
 
 import numpy as np
 
-from twosample_nb.comparison.findings import (
+from ..core.options import Array
+from ..explain.segment_table import rule_in_words
+from twosample_nb.findings.records import (
     Change,
     ColumnFinding,
     Finding,
@@ -20,9 +22,7 @@ from twosample_nb.comparison.findings import (
     PatternFinding,
     SegmentFinding,
 )
-from ..comparison.segment_table import rule_in_words
-from ..comparison.sentences import aspect_in_words, changes_in_words, in_words, place_in_words
-from ..core.options import Array
+from ..findings.sentences import aspect_in_words, changes_in_words, in_words, place_in_words
 from .charts import Bars, Card, Chart, Pictures, Plot, column_label, label, p_label
 from .designs import raw_footnote, within_charts
 from .distributions import distribution
@@ -65,7 +65,7 @@ def caption_of(changes: Sequence[Change], pvalue: float, subject: Subject) -> st
 def column_charts(
     name: Hashable, subject: Subject, changes: Sequence[Change] = (), rows: Array | None = None
 ) -> tuple[list[Chart], str]:
-    """Charts of a column, and their footnote. `rows` is a mask over the excerpt."""
+    """Charts of a column, and their footnote. `rows` is a mask over the subsample."""
     (column, column_type), rows = subject.column(name), subject.is_charted if rows is None else rows
     return distribution(column[subject.is_on("x") & rows], column[subject.is_on("y") & rows], column_type, changes)
 
@@ -107,7 +107,7 @@ def _pair(finding: PairFinding, subject: Subject) -> Card:
         return Card(title, caption, [])
     first, second = (variable(aspect, subject) for aspect in aspects)
     chart = pair_chart(
-        first, second, subject.excerpt.is_x[subject.is_charted], subject.result.analysis.rng("report pairs")
+        first, second, subject.subsample.is_x[subject.is_charted], subject.result.analysis.rng("report pairs")
     )
     return Card(title, caption, [chart], "Each dot is a random row." * isinstance(chart, Plot))
 

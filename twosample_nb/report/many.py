@@ -12,10 +12,10 @@ from dataclasses import replace
 import numpy as np
 
 from ..comparison.many_result import ManyComparison
-from ..comparison.sentences import changes_in_words
 from ..core.options import InputError
 from ..encoding.tables import TableEncoder
-from .charts import Card, Heatmap, Section, Table, and_more, column_label, label, p_label
+from ..findings.sentences import changes_in_words
+from .charts import Card, FigureTable, Heatmap, Section, and_more, column_label, label, p_label
 from .distributions import distribution
 from .document import Document, document_of
 from .named import result_document
@@ -44,13 +44,13 @@ MOST_CARDS, MOST_CHARTED_SAMPLES, MOST_LISTED = 6, 3, 30
 
 
 def _cards(result: ManyComparison, sample: Hashable, most: int) -> list[Card]:
-    excerpt, name, cards = result.analysis.excerpt, label(sample, 40), []
-    if not isinstance(excerpt.encoder, TableEncoder) or excerpt.originals is not None:
+    subsample, name, cards = result.analysis.subsample, label(sample, 40), []
+    if not isinstance(subsample.encoder, TableEncoder) or subsample.originals is not None:
         return []
-    columns, is_own = excerpt.encoder.columns, result.analysis.sample == list(result.sizes).index(sample)
+    columns, is_own = subsample.encoder.columns, result.analysis.sample == list(result.sizes).index(sample)
     for finding in result.findings_of(sample)[:most]:
         place = columns.names.index(finding.column)
-        values = excerpt.rows.iloc[:, place]
+        values = subsample.rows.iloc[:, place]
         charts, footnote = (
             distribution(values[~is_own], values[is_own], columns.types[place], finding.changes)
             if finding.term is None
@@ -64,7 +64,7 @@ def _cards(result: ManyComparison, sample: Hashable, most: int) -> list[Card]:
 
 
 def _table(title: str, introduction: str, header: Sequence[str], rows: Sequence[Sequence[str]], noun: str) -> Section:
-    card = Card("", "", [Table(header, rows[:MOST_LISTED])], and_more(len(rows) - MOST_LISTED, noun))
+    card = Card("", "", [FigureTable(header, rows[:MOST_LISTED])], and_more(len(rows) - MOST_LISTED, noun))
     return Section(title, introduction, [card], wide=True)
 
 

@@ -14,7 +14,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
-from ..comparison.sentences import in_words, shown
+from ..core.formatting import shown
+from ..findings.sentences import in_words
 from ..monitoring.check import Check
 from ..monitoring.monitor import Monitor
 from ..monitoring.sentences import period_in_words

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..comparison.sentences import shown
+from ..core.formatting import shown
 from ..core.images import USUAL_CHANNELS
 from ..core.options import Array
 from ..core.results import Result, named
@@ -24,12 +24,12 @@ from twosample_nb.report.charts import (
     Axis,
     Card,
     Chart,
-    Layer,
+    FigureTable,
     Pictures,
     Plot,
     Scale,
     Section,
-    Table,
+    Trace,
     column_label,
     p_label,
     sample_names,
@@ -128,11 +128,11 @@ def _points_chart(points: Any) -> Chart:
     names: Sequence[Any] = points.columns if isinstance(points, pd.DataFrame) else range(values.shape[1])
     if len(names) <= 12:
         rows = [[column_label(name, 40), *map(shown, column)] for name, column in zip(names, values.T, strict=True)]
-        return Table(["", *numbers], rows)
+        return FigureTable(["", *numbers], rows)
     across, reach = Scale(0, len(names) - 1, "count"), fit_scale([values[0]])
     up = Scale(min(reach.low, values.min()), max(reach.high, values.max()))
     lines = [
-        Layer("line", "chance" if k else "ink", across.place(range(len(names))), up.place(row))
+        Trace("line", "chance" if k else "ink", across.place(range(len(names))), up.place(row))
         for k, row in enumerate(values)
     ]
     return Plot(lines[::-1], across.axis("column number (the dark line is no. 1)"), up.axis("value"))

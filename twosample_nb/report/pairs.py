@@ -11,12 +11,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..comparison.findings import Aspect
-from ..comparison.sentences import told_apart
+from ..core.formatting import told_apart
 from ..core.options import Array
 from ..encoding.column_types import ColumnType
 from ..encoding.tables import Score, TableEncoder
-from .charts import Axis, Bars, Chart, Layer, Plot, column_label, label
+from ..findings.records import Aspect
+from .charts import Axis, Bars, Chart, Plot, Trace, column_label, label
 from .distributions import as_numbers, fit_scale
 from .subject import Subject
 
@@ -39,11 +39,11 @@ def variable(aspect: Aspect, subject: Subject) -> Variable:
         return Variable(as_numbers(column[rows], column_type), f"words in {name}", ColumnType("number"))
     if aspect.part == "value":
         return Variable(as_numbers(column[rows], column_type), name, column_type)
-    encoder = subject.excerpt.encoder
+    encoder = subject.subsample.encoder
     assert isinstance(encoder, TableEncoder)
     place = encoder.scores.index(Score(aspect.column, aspect.part, aspect.label))
     what = f"{label(aspect.label, 30)!r}" if aspect.part == "label" else aspect.part
-    flags = (subject.excerpt.views["scores"][:, place].numpy()[rows] > 0).astype(float)
+    flags = (subject.subsample.views["scores"][:, place].numpy()[rows] > 0).astype(float)
     return Variable(flags, name, column_type, (f"{name} is not {what}", f"{name} is {what}"))
 
 # %% ../../nbs/internals/report/pairs.ipynb #3d9b0b54
@@ -66,7 +66,7 @@ def scatter(first: Variable, second: Variable, is_x: Array, rng: np.random.Gener
     sides = [rng.permutation(np.flatnonzero(has_both & side))[:MOST_DOTS] for side in (is_x, ~is_x)]
     rows, n = np.concatenate(sides), len(sides[0])
     (across, bottom), (up, left) = _positions(first, rows, 32, rng), _positions(second, rows, 36, rng)
-    return Plot([Layer("dots", "x", across[:n], up[:n]), Layer("dots", "y", across[n:], up[n:])], bottom, left)
+    return Plot([Trace("dots", "x", across[:n], up[:n]), Trace("dots", "y", across[n:], up[n:])], bottom, left)
 
 # %% ../../nbs/internals/report/pairs.ipynb #cd81d9f5
 GROUPS = 4

@@ -15,17 +15,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..comparison.excerpt import Excerpt
 from ..comparison.result import Comparison
-from ..comparison.sentences import shown
+from ..core.formatting import shown
 from ..core.images import USUAL_CHANNELS
 from ..core.options import Array
 from ..core.results import printable
 from ..encoding.column_types import ColumnType
 from ..encoding.images import ImageEncoder
 from ..encoding.tables import TableEncoder
-from .charts import Chart, Pictures, Quotes, Table, column_label, label
+from .charts import Chart, FigureTable, Pictures, Quotes, column_label, label
 from .images import painted, thumbnails
+from ..units.subsample import Subsample
 
 # %% ../../nbs/internals/report/subject.ipynb #928c346b
 PASSAGE = 240  # characters
@@ -65,24 +65,24 @@ class Subject:
     names: Sequence[str]
 
     @property
-    def excerpt(self) -> Excerpt:
+    def subsample(self) -> Subsample:
         """The rows that the result keeps."""
-        return self.result.analysis.excerpt
+        return self.result.analysis.subsample
 
     @property
     def is_embedded(self) -> bool:
         """Whether vectors were compared in place of the rows."""
-        return self.excerpt.originals is not None
+        return self.subsample.originals is not None
 
     @cached_property
     def rows(self) -> Any:
         """The rows as the user gave them."""
-        return self.excerpt.originals if self.is_embedded else self.excerpt.rows
+        return self.subsample.originals if self.is_embedded else self.subsample.rows
 
     @cached_property
     def images(self) -> Array | None:
         """The rows as (images, height, width, channels), if they are images."""
-        encoder, rows = self.excerpt.encoder, self.rows
+        encoder, rows = self.subsample.encoder, self.rows
         if isinstance(encoder, ImageEncoder):
             return thumbnails(rows, encoder.filters.channel_axis)
         has_channels = rows.ndim == 4 and (rows.shape[1] in USUAL_CHANNELS or rows.shape[3] in USUAL_CHANNELS)
@@ -109,20 +109,20 @@ class Subject:
 
     def column(self, name: Hashable) -> tuple[pd.Series, ColumnType]:
         """One compared column of a table, and its type."""
-        assert isinstance(self.excerpt.encoder, TableEncoder)
-        columns = self.excerpt.encoder.columns
+        assert isinstance(self.subsample.encoder, TableEncoder)
+        columns = self.subsample.encoder.columns
         place = columns.names.index(name)
-        return self.excerpt.rows.iloc[:, place], columns.types[place]
+        return self.subsample.rows.iloc[:, place], columns.types[place]
 
     def is_on(self, side: str) -> Array:
         """Which rows belong to the sample "x" or "y"."""
-        return self.excerpt.is_x == (side == "x")
+        return self.subsample.is_x == (side == "x")
 
     @property
     def is_charted(self) -> Array:
         """The rows that charts show: all of them, or those that have a partner or are matched on the context."""
-        excerpt = self.excerpt
-        return excerpt.is_tested if self.result.design.kind in ("pairs", "given") else np.ones(len(excerpt), bool)
+        subsample = self.subsample
+        return subsample.is_tested if self.result.design.kind in ("pairs", "given") else np.ones(len(subsample), bool)
 
     def name(self, side: str) -> str:
         """The name of the sample "x" or "y"."""
@@ -135,7 +135,7 @@ class Subject:
 
     def places(self, side: str, numbers: Sequence[int]) -> list[int]:
         """The places of the rows with these numbers in one sample."""
-        return [int(np.argmax(self.is_on(side) & (self.excerpt.numbers == number))) for number in numbers]
+        return [int(np.argmax(self.is_on(side) & (self.subsample.numbers == number))) for number in numbers]
 
     @cached_property
     def brightness(self) -> tuple[float, float]:
@@ -150,11 +150,11 @@ class Subject:
         self, places: Sequence[int] | Array, columns: Sequence[Hashable] = (), terms: Sequence[str] = ()
     ) -> Chart:
         """Rows of one sample. A table shows these `columns` or its first ones, and documents highlight `terms`."""
-        labels = [f"row {self.excerpt.numbers[k]}" for k in places]
+        labels = [f"row {self.subsample.numbers[k]}" for k in places]
         if self.images is not None:
             return Pictures(labels, [painted(self.images[k], *self.brightness) for k in places])
         if self.noun == "documents":
-            side = "x" if self.excerpt.is_x[places[0]] else "y"
+            side = "x" if self.subsample.is_x[places[0]] else "y"
             return Quotes(labels, [passage(self.frame.iloc[k, 0], terms) for k in places], side)
         names = list(self.frame.columns)
         rows = [
@@ -162,4 +162,4 @@ class Subject:
             for name in columns or names[:MOST_COLUMNS]
         ]
         more = [[f"({len(names) - len(rows):,} more columns)", *[""] * len(labels)]]
-        return Table(["", *labels], rows + more * (not columns and len(names) > len(rows)))
+        return FigureTable(["", *labels], rows + more * (not columns and len(names) > len(rows)))

@@ -64,7 +64,7 @@ PARTS = """
 
 {% macro cell(tag, text) %}<{{ tag }} class="{{ 'short' if text | length < 14 }}">{{ text }}</{{ tag }}>{% endmacro %}
 
-{% macro Table(chart) %}
+{% macro FigureTable(chart) %}
 <div class="scroll"><table>
 <thead><tr>{% for text in chart.header %}{{ cell("th", text) }}{% endfor %}</tr></thead>
 <tbody>{% for row in chart.rows %}
@@ -96,7 +96,7 @@ PARTS = """
 <div class="card">{% if card.title %}<h3>{{ card.title }}</h3>{% endif %}
 {% if card.caption %}<p class="small">{{ card.caption }}</p>{% endif %}
 {% for chart in card.charts %}
-{{ {"Pictures": Pictures, "Table": Table, "Quotes": Quotes}.get(chart | kind, Drawn)(chart) }}
+{{ {"Pictures": Pictures, "FigureTable": FigureTable, "Quotes": Quotes}.get(chart | kind, Drawn)(chart) }}
 {% endfor %}
 {% if card.footnote %}<p class="soft small">{{ card.footnote }}</p>{% endif %}</div>
 {% endfor %}

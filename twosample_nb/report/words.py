@@ -10,8 +10,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..comparison.findings import ColumnFinding
 from ..encoding.text import STYLES
+from ..findings.records import ColumnFinding
 from .charts import Bars, Card, Chart, Quotes, Section, and_more, column_label, label
 from .subject import Subject, passage, pattern_of
 
@@ -37,7 +37,7 @@ def _quotes(findings: Sequence[ColumnFinding], side: str, subject: Subject) -> Q
             chosen[place] = passage(documents[place], [term, *terms])
         if len(chosen) == MOST_QUOTED:
             break
-    return Quotes([f"row {subject.excerpt.numbers[k]}" for k in chosen], list(chosen.values()), side)
+    return Quotes([f"row {subject.subsample.numbers[k]}" for k in chosen], list(chosen.values()), side)
 
 
 def word_sections(findings: Sequence[ColumnFinding], subject: Subject) -> list[Section]:
