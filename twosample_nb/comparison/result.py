@@ -15,7 +15,6 @@ import pandas as pd
 
 from ..core.options import Array, InputError
 from ..core.results import Result, jsonable
-from ..encoding.images import ImageEncoder
 from ..explain.analysis import Analysis
 from ..explain.effect import Effect, size_in_words
 from ..findings.records import Finding
@@ -150,15 +149,9 @@ class Comparison(Result):
 
     def assumed(self) -> str:
         """A sentence on what kind of data the samples were taken for."""
-        encoder = self.analysis.subsample.encoder
-        if isinstance(encoder, ImageEncoder):
-            channels, height, width = encoder.filters.size
-            what = f"images of {height} x {width} pixels with {channels} channel{'s' * (channels > 1)}"
-        elif self.analysis.subsample.originals is not None:
-            what = f"vectors of length {len(encoder.columns.names):,} from embed"
-        else:
-            count = len(encoder.columns.names)
-            what = "text" if self.kind == "text" else f"a table with {count:,} column{'s' * (count > 1)}"
+        subsample = self.analysis.subsample
+        vectors = f"vectors of length {len(subsample.encoder.columns.names):,} from embed"
+        what = subsample.encoder.description if subsample.originals is None else vectors
         return f"The rows were compared as {what}."
 
     def details(self) -> list[str]:

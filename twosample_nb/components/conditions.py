@@ -16,8 +16,8 @@ import numpy as np
 from ..core.devices import on_host
 from ..core.options import Array
 from ..core.plain import plain
+from ..encoding.encoder import Encoder
 from ..encoding.levels import MISSING, RARE
-from ..encoding.tables import TableEncoder
 from ..encoding.views import Views
 
 # %% ../../nbs/internals/components/conditions.ipynb #3be722f5
@@ -90,7 +90,7 @@ MOST_CUT_COLUMNS = 20
 MOST_EXAMINED_COLUMNS = 400  # of each kind
 
 
-def _levels(encoder: TableEncoder, views: Views) -> Iterator[tuple[int, tuple[int, int, int, float]]]:
+def _levels(encoder: Encoder, views: Views) -> Iterator[tuple[int, tuple[int, int, int, float]]]:
     """The count and the condition of each label and each column's gaps."""
     columns = encoder.columns
     for place, j in enumerate(columns.labelled[:MOST_EXAMINED_COLUMNS], len(columns.measured)):
@@ -101,7 +101,7 @@ def _levels(encoder: TableEncoder, views: Views) -> Iterator[tuple[int, tuple[in
             yield counts[code], (j, place, IS_MISSING if code == MISSING else IS, int(code))
 
 
-def propose(encoder: TableEncoder, views: Views, below: Array, above: Array, least: int, most: int) -> Conditions:
+def propose(encoder: Encoder, views: Views, below: Array, above: Array, least: int, most: int) -> Conditions:
     """The `most` common levels with `least` rows or more, then the sides `below` and `above` these quantiles."""
     columns, levels = encoder.columns, list(_levels(encoder, views))
     cuts: list[Any] = []

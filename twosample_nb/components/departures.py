@@ -18,7 +18,6 @@ from torch import Tensor
 from .component import Component, Features, Items, Pool
 from .evidence import evidence_of, some_of
 from ..core.shuffles import Shuffles
-from ..encoding.tables import TableEncoder
 from ..encoding.views import Views
 
 # %% ../../nbs/internals/components/departures.ipynb #6e2c7176
@@ -51,9 +50,8 @@ def _several_departures(items: Items) -> Tensor:
 
 def _by_measured_share(weight: float) -> Callable[[Pool], float]:
     def of(pool: Pool) -> float:
-        if not isinstance(pool.encoder, TableEncoder):
-            return 0
-        return weight * float(np.mean([each.is_measured for each in pool.encoder.columns.types]))
+        types = pool.encoder.columns.types
+        return weight * (sum(each.is_measured for each in types) / max(1, len(types)))
 
     return of
 

@@ -80,7 +80,7 @@ class Numbers(Features):
 
     @classmethod
     def fit(cls, pool: Pool, rng: np.random.Generator) -> Self:
-        cells, odds = pool["numbers"], LENGTH_ODDS if pool.encoder.kind == "text" else 1
+        cells, odds = pool["numbers"], 1 if pool.encoder.columns.has_cells else LENGTH_ODDS
         return cls(pool.encoder.names["numbers"], cells.spikes, int(cells.sizes[0]), math.log(odds))
 
     def __call__(self, views: Views) -> Any:

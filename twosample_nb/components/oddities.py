@@ -21,7 +21,6 @@ from .evidence import evidence_of
 from ..core.devices import on_host, placed
 from ..core.options import Array
 from ..core.shuffles import Shuffles
-from ..encoding.tables import TableEncoder
 from ..encoding.views import Views
 
 # %% ../../nbs/internals/components/oddities.ipynb #3b4286f9
@@ -126,7 +125,6 @@ class Rounding(Features):
             return None
         present = np.isfinite(ranked[:, places]).sum(axis=0)
         spreads = (ranked[3 * present // 4, places] - ranked[present // 4, places]) / 2
-        assert isinstance(pool.encoder, TableEncoder)
         kinds = [pool.encoder.columns.types[j].kind for j in pool.encoder.columns.measured[places]]
         steps = coarse_steps(values[:, places], spreads, np.isin(kinds, ["date", "duration"]))
         places, steps = places[~np.isnan(steps)], steps[~np.isnan(steps)]

@@ -16,8 +16,8 @@ from torch import Tensor
 from .conditions import IS, IS_MISSING, Conditions, cells_at
 from ..core.options import Array
 from ..core.plain import plain
+from ..encoding.encoder import Encoder
 from ..encoding.levels import MISSING, RARE
-from ..encoding.tables import TableEncoder
 from ..encoding.views import Views
 
 # %% ../../nbs/internals/components/outcomes.ipynb #57f6675f
@@ -56,7 +56,7 @@ MOST_LABELS = 24  # flags, over all labelled columns
 MINOR_ODDS = 0.2
 
 
-def _flags(encoder: TableEncoder, views: Views, least: int) -> list[tuple[float, tuple[int, int, int, float]]]:
+def _flags(encoder: Encoder, views: Views, least: int) -> list[tuple[float, tuple[int, int, int, float]]]:
     """The prior odds and the condition of each flag."""
     columns, rows, flags, labels = encoder.columns, len(views["points"]), [], []
     for place, j in enumerate(columns.measured[:MOST_OUTCOME_COLUMNS]):
@@ -104,7 +104,7 @@ class Outcomes:
     flags: Conditions
 
     @classmethod
-    def fit(cls, encoder: TableEncoder, views: Views, least: int) -> "Outcomes":
+    def fit(cls, encoder: Encoder, views: Views, least: int) -> "Outcomes":
         """The outcomes of pooled rows. A flag needs `least` rows."""
         measured, position = encoder.columns.measured[:MOST_OUTCOME_COLUMNS], encoder.columns.names.index
         owners = np.array([position(score.column) for score in encoder.scores[:MOST_PREDICTORS]], int)

@@ -23,7 +23,6 @@ from .outcomes import Outcomes
 from ..core.devices import in_runs, placed
 from ..core.options import Array
 from ..core.shuffles import Shuffles
-from ..encoding.tables import TableEncoder
 from ..encoding.views import Views
 
 # %% ../../nbs/internals/components/segments.ipynb #4b99ac79
@@ -92,7 +91,7 @@ class Segments(Features):
     def within(cls, pool: Pool, budget: int) -> Self | None:
         """At most `budget` features, or `None` if the data is not a table with segments to try."""
         encoder, views = pool.encoder, pool.views
-        if not isinstance(encoder, TableEncoder) or len(encoder.columns.names) < 2 or "scores" not in views:
+        if len(encoder.columns.names) < 2 or "scores" not in views:
             return None
         least = max(4, round(LEAST_ROWS * len(views["points"]) / min(pool.total_rows, MOST_SEEN_ROWS)))
         conditions = propose(encoder, views, LOW_CUTS, HIGH_CUTS, least, MOST_LEVELS)

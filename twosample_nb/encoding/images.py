@@ -9,7 +9,7 @@ __all__ = ['FILTERS', 'GPU_BATCHES', 'MOST_SIDE', 'MOST_POSITIONS', 'band_energi
 # %% ../../nbs/internals/encoding/images.ipynb #d80bff97
 import itertools
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -24,8 +24,10 @@ from ..core.images import as_images, image_shape
 from ..core.kernel_base import CPU
 from ..core.options import Array
 from ..core.plain import plain
+from .levels import Levels
 from .scales import Scales
-from .views import Axes, Views, principal_axes
+from .tables import Columns
+from .views import Axes, Raster, Views, principal_axes
 
 # %% ../../nbs/internals/encoding/images.ipynb #53cbc929
 def band_energies(images: Tensor) -> Tensor:
@@ -133,10 +135,22 @@ class ImageEncoder:
     scales: Scales
     axes: Axes
 
+    kind = noun = "images"
+    columns = Columns((), (), (), *np.empty((3, 0), int))
+    levels = Levels((), ())
+    vocabularies = scores = ()
+
     @property
-    def kind(self) -> str:
-        """Always "images"."""
-        return "images"
+    def raster(self) -> Raster:
+        """How the `pixels` view relates to the user's images."""
+        filters = self.filters
+        return Raster(filters.size, filters.channel_axis, filters.step, filters.centre, filters.scale)
+
+    @property
+    def description(self) -> str:
+        """What the rows were taken for."""
+        channels, height, width = self.filters.size
+        return f"images of {height} x {width} pixels with {channels} channel{'s' * (channels > 1)}"
 
     @cached_property
     def names(self) -> dict[str, list[Hashable]]:
@@ -152,6 +166,15 @@ class ImageEncoder:
         """The views of images that the filters have measured."""
         points = self.axes.project(pixels.flatten(1)) if len(self.axes.variances) else pixels.new_zeros(len(pixels), 1)
         return {"pixels": pixels, "points": points, "texture": self.scales.apply(texture)[2]}
+
+    def notes(self, samples: Sequence[Array]) -> list[str]:
+        """What looks suspect in these images of each sample, and what a named pixel stands for."""
+        notes, tops = [], [float(np.fmax.reduce(rows, axis=None)) for rows in samples]
+        if 0 < min(tops) <= 1 and 100 < max(tops) <= 255:
+            notes.append("One sample's pixels reach at most 1 and the other's up to 255; they were compared as given.")
+        if (step := self.filters.step) > 1:
+            notes.append(f"The images are large, so each pixel that is named stands for a block of {step} x {step}.")
+        return notes
 
 
 def fit_images(

@@ -17,14 +17,15 @@ import pandas as pd
 import torch
 from scipy import sparse
 
+from ..core.containers import listed
 from ..core.devices import placed
 from ..core.options import Array
 from ..core.plain import plain
-from .column_types import ColumnType, fit_type
+from .column_types import ColumnType, as_labels, fit_type, look_alikes
 from .levels import Levels, common_codes, count_labels
 from .scales import Scales
 from .text import Documents, Vocabulary, word_counts
-from .views import Axes, Codes, Views, principal_axes
+from .views import Axes, Codes, Raster, Views, principal_axes
 
 # %% ../../nbs/internals/encoding/tables.ipynb #5376f374
 plain(ColumnType)
@@ -72,6 +73,11 @@ class Columns:
     def textual(self) -> list[int]:
         """The positions of the text columns."""
         return [int(j) for j in self.measured if self.types[j].kind == "text"]
+
+    @property
+    def has_cells(self) -> bool:
+        """Whether some column holds numbers, times or labels, as opposed to documents."""
+        return len(self.textual) < len(self.names)
 
     def frame(self, rows: Any) -> pd.DataFrame:
         """The compared columns of a frame or an array, in their order."""
@@ -158,10 +164,23 @@ class TableEncoder:
     indicators: Array
     axes: Axes | None = None
 
+    raster = Raster()
+
     @property
     def kind(self) -> str:
         """ "text" for a single column of documents, and otherwise "table"."""
         return "text" if [each.kind for each in self.columns.types] == ["text"] else "table"
+
+    @property
+    def noun(self) -> str:
+        """What a reader calls the rows."""
+        return "documents" if self.kind == "text" else "rows"
+
+    @property
+    def description(self) -> str:
+        """What the rows were taken for."""
+        count = len(self.columns.names)
+        return "text" if self.kind == "text" else f"a table with {count:,} column{'s' * (count > 1)}"
 
     def encode(self, rows: Any) -> Views:
         """The views of a frame or an array with the fitted columns."""
@@ -223,6 +242,27 @@ class TableEncoder:
             for view, terms in (("terms", vocabulary.tfidf.terms), ("wording", vocabulary.wording)):
                 names[view] += terms if is_text else [f"{columns.names[j]}: {term}" for term in terms]
         return names
+
+    def notes(self, samples: Sequence[pd.DataFrame]) -> list[str]:
+        """What was guessed about the columns, and what looks suspect in these rows of each sample."""
+        columns = self.columns
+        notes = [note for column_type in columns.types for note in column_type.notes]
+        if len(columns.single):
+            names = listed([columns.names[j] for j in columns.single])
+            notes.append(f"Column {names} is float32 in one sample, so it was rounded to float32 in both.")
+        for j, levels, count in zip(columns.labelled, self.levels.labels, self.levels.counts, strict=True):
+            if columns.types[j].is_measured:
+                continue
+            if count and not levels:
+                notes.append(
+                    f"No label of column {columns.names[j]!r} repeats, so their shares say nothing. To compare their "
+                    "words use kind='text', and to compare anything else use embed=."
+                )
+            seen = (label for rows in samples for label in as_labels(rows.iloc[:2000, j])[1])
+            if families := look_alikes(dict.fromkeys([*levels, *seen])):
+                shown = "; ".join(listed(family) for family in families[:3])
+                notes.append(f"Column {columns.names[j]!r} has labels that look alike but count as different: {shown}.")
+        return notes
 
 # %% ../../nbs/internals/encoding/tables.ipynb #8c899270
 def fit_table(

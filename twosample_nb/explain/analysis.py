@@ -16,11 +16,9 @@ import pandas as pd
 
 from ..components.component import Features
 from ..components.dependence import Pairs
-from ..components.pictures import TEXTURE_HINT
 from ..core.isolation import isolated
 from ..core.options import Array, InputError
 from ..core.permutations import permutation_pvalue
-from ..encoding.tables import TableEncoder
 from .classifier import Classifier
 from .column_table import column_table
 from .effect import Effect, effective_dimension, held_out_effect
@@ -160,7 +158,6 @@ class Analysis:
         if self.is_complete:
             inside = np.stack([self.in_segment(number) for number in range(len(rules))])
             return [inside[:, self._in_order(side)] for side in (0, 1)]
-        assert isinstance(encoder, TableEncoder)
         return [rows_in(rules, encoder, source) for source in self._whole_inputs("segment_rows").sources]
 
     def _in_order(self, side: int) -> Array:
@@ -231,11 +228,12 @@ class Analysis:
         """The significant findings, strongest first. There are none unless a difference was detected."""
         if not self.detected:
             return []
-        found: list[Finding] = [each for each in self.columns[1] if each.pvalue <= self.alpha]
-        wants_places = (len(found) < FEW_COLUMNS and not self._found) or self.subsample.encoder.kind == "text"
-        found = [*self.segments[1], *found]  # among equal p-values, the more specific finding comes first
+        columns = [each for each in self.columns[1] if each.pvalue <= self.alpha]
+        wants_places = not self._found and sum(each.term is None for each in columns) < FEW_COLUMNS
+        found: list[Finding] = [*self.segments[1], *columns]  # among equal p-values, the more specific comes first
         found += [*self.pairs[1], *(self.locations[1][:1] if wants_places else [])]
         statistics = self.statistics
-        found += self._pattern(statistics[(statistics.hint == TEXTURE_HINT) & (statistics.pvalue <= self.alpha / 5)])
+        of_texture = [name for name, views in self.evidence.views.items() if "texture" in views]  # no pixel shows it
+        found += self._pattern(statistics[statistics.index.isin(of_texture) & (statistics.pvalue <= self.alpha / 5)])
         found = [each for each in found if each.pvalue <= self.alpha]
         return sorted(found, key=lambda each: max(each.pvalue, self.evidence.pvalue)) or self._pattern(statistics)

@@ -20,9 +20,8 @@ from ..components.marginals import MARGINALS, Categories, Pixels, Terms, Wording
 from ..components.numbers import Numbers
 from ..core.options import Array
 from ..core.permutations import adjusted_pvalues
-from ..encoding.images import ImageEncoder
+from ..encoding.encoder import Encoder
 from ..encoding.levels import FIRST_LEVEL, MISSING
-from ..encoding.tables import TableEncoder
 from .measured import NOTABLE, Measured
 from .totals import Presence, Totals, dense
 from ..findings.records import Change, ColumnFinding
@@ -50,7 +49,7 @@ def _share_numbers(measure: str, shares: Array, raw: Array, margin: float, size:
     return {"measure": measure, "value_x": x, "value_y": y, **differences, "margin": margin, "size": size}
 
 
-def _labelled(encoder: TableEncoder, totals: Totals, items: Items) -> Iterator[Description]:
+def _labelled(encoder: Encoder, totals: Totals, items: Items) -> Iterator[Description]:
     starts, (sums, counts), all_z = totals.features[Categories].starts, totals.units[Categories], dense(items.parts)
     all_shares, raw = totals.means(Categories), totals.raw.means(Categories)
     for place, j in enumerate(encoder.columns.labelled):
@@ -78,7 +77,7 @@ def _labelled(encoder: TableEncoder, totals: Totals, items: Items) -> Iterator[D
         yield Description(encoder.columns.names[j], tuple(changes), numbers)
 
 
-def _terms(encoder: TableEncoder, totals: Totals, kind: type[Features]) -> Iterator[Description]:
+def _terms(encoder: Encoder, totals: Totals, kind: type[Features]) -> Iterator[Description]:
     shares, (sums, counts) = totals.means(kind), totals.units[kind]
     blocks = (dense(sums[:, start : start + 256]) for start in range(0, shares.shape[1], 256))
     margins = np.concatenate([totals.share_margin(block, counts[:, None]) for block in blocks])
@@ -93,18 +92,17 @@ def _terms(encoder: TableEncoder, totals: Totals, kind: type[Features]) -> Itera
 
 
 def _pixels(subsample: Subsample, totals: Totals) -> Iterator[Description]:
-    assert isinstance(subsample.encoder, ImageEncoder)
-    filters, (sums, counts) = subsample.encoder.filters, totals.units[Pixels]
-    channels = filters.size[0]
+    raster, (sums, counts) = subsample.encoder.raster, totals.units[Pixels]
+    channels = raster.size[0]
     means: Array = totals.means(Pixels).reshape(2, channels, -1)
     chosen = np.abs(means[1] - means[0]).argmax(axis=0)
     places, means = chosen * means.shape[2] + np.arange(means.shape[2]), means.reshape(2, -1)
     pixels = subsample.views["pixels"].flatten(1)[:, places].numpy()
     within = np.sqrt((pixels[subsample.is_x].var(axis=0) + pixels[~subsample.is_x].var(axis=0)) / 2)
     sizes = 2 * special.ndtr(np.abs(means[1] - means[0])[places] / (2 * within + 1e-5)) - 1  # as if both were normal
-    margins = filters.scale * totals.margin(dense(sums[:, places]), counts[:, None])
-    values = (means[:, places] * filters.scale + filters.centre).round(5 - int(np.log10(filters.scale)))  # float32
-    raws = totals.raw.means(Pixels)[:, places] * filters.scale
+    margins = raster.scale * totals.margin(dense(sums[:, places]), counts[:, None])
+    values = raster.brightness(means[:, places]).round(5 - int(np.log10(raster.scale)))  # float32
+    raws = totals.raw.means(Pixels)[:, places] * raster.scale
     for channel, both, raw, margin, size in zip(chosen, values.T, raws.T, margins, sizes, strict=True):
         of = f"channel {channel}" if channels > 1 else ""
         numbers = _share_numbers(f"mean of {of}" if of else "mean", both, raw, margin, size)
@@ -138,9 +136,9 @@ def _describe(
     subsample: Subsample, totals: Totals, items: Mapping[type[Features], Items]
 ) -> dict[Hashable, Description]:
     encoder = subsample.encoder
-    if isinstance(encoder, ImageEncoder):
-        return dict(zip(items[Pixels].names, _pixels(subsample, totals), strict=True))
     found: dict[Hashable, Description] = {}
+    if Pixels in items:
+        found.update(zip(items[Pixels].names, _pixels(subsample, totals), strict=True))
     if Categories in items:
         found.update(zip(items[Categories].names, _labelled(encoder, totals, items[Categories]), strict=True))
     if Numbers in items:

@@ -18,10 +18,8 @@ from ..components.evidence import RHO
 from ..components.neighbourhoods import Bumps
 from ..core.options import Array
 from ..core.shuffles import Shuffles
-from ..encoding.encoder import pick_landmarks, with_distances
-from ..encoding.images import ImageEncoder
+from ..encoding.encoder import Encoder, pick_landmarks, with_distances
 from ..encoding.sums import sum_by_unit
-from ..encoding.tables import TableEncoder
 from ..encoding.views import Views
 from ..findings.records import LocationFinding
 from ..units.subsample import Subsample
@@ -85,7 +83,7 @@ def find_spots(points: Tensor, is_x: Array, unit: Array, shuffles: Shuffles) -> 
     return sorted(spots, key=lambda spot: -spot.strength)
 
 # %% ../../nbs/internals/explain/locations.ipynb #2d7196bb
-def _typical_row(encoder: TableEncoder, rows: pd.DataFrame, weights: Array) -> list[Any]:
+def _typical_row(encoder: Encoder, rows: pd.DataFrame, weights: Array) -> list[Any]:
     row = list(rows.iloc[[int(weights.argmax())]].astype(object).iloc[0])
     columns = encoder.columns
     values = columns.floats(rows)
@@ -102,7 +100,7 @@ def _typical_row(encoder: TableEncoder, rows: pd.DataFrame, weights: Array) -> l
     return row
 
 
-def _set_apart(encoder: TableEncoder, views: Views, weights: Array) -> list[Any]:
+def _set_apart(encoder: Encoder, views: Views, weights: Array) -> list[Any]:
     if "scores" not in views:
         return []
     scores = views["scores"].numpy()
@@ -111,7 +109,7 @@ def _set_apart(encoder: TableEncoder, views: Views, weights: Array) -> list[Any]
     return list(dict.fromkeys(encoder.scores[k].column for k in order if gaps[k] >= gaps.max() / 2))[:3]
 
 
-def _gaps(encoder: TableEncoder, rows: pd.DataFrame, values: dict[Any, Any]) -> Array:
+def _gaps(encoder: Encoder, rows: pd.DataFrame, values: dict[Any, Any]) -> Array:
     """How far each row is from these `values`: the share of the rows between the two, or 1 for another label."""
     gaps = np.zeros(len(rows))
     for name, value in values.items():
@@ -143,20 +141,19 @@ def location_table(subsample: Subsample, spots: list[Spot]) -> tuple[pd.DataFram
         nearest = np.argsort(np.where(is_under, distances, np.inf), kind="stable")[: min(3, is_under.sum())]
         record: dict[str, Any] = {"direction": f"more {'x' if spot.more_x else 'y'}", "strength": spot.strength}
         record |= {"pvalue": spot.pvalue, "nearest": subsample.numbers[nearest].tolist()}
-        values: dict[Any, Any] = {}
-        if isinstance(encoder, ImageEncoder):
+        record["words"], values = [], dict[Any, Any]()
+        if "pixels" in views:
             pixels = views["pixels"].permute(0, 2, 3, 1).squeeze(3).numpy()
-            scale, centre = encoder.filters.scale, encoder.filters.centre
-            record["image"] = np.tensordot(weights.astype("f4"), pixels, 1) * scale + centre
-            record["difference"] = np.tensordot((weights - others).astype("f4"), pixels, 1) * scale
-        elif encoder.kind == "text":
-            excess = (weights - ~heavier / (~heavier).sum()) @ views["terms"] if "terms" in views else np.empty(0)
+            record["image"] = encoder.raster.brightness(np.tensordot(weights.astype("f4"), pixels, 1))
+            record["difference"] = np.tensordot((weights - others).astype("f4"), pixels, 1) * encoder.raster.scale
+        if "terms" in views:
+            excess = (weights - ~heavier / (~heavier).sum()) @ views["terms"]
             record["words"] = [encoder.names["terms"][k] for k in np.argsort(-excess)[:10] if excess[k] > 0]
             if record["words"]:  # the examples must hold the words that describe them
                 held = views["terms"][:, np.argsort(-excess)[: min(5, len(record["words"]))]].sign().sum(axis=1)
                 order = np.lexsort([distances, -held, ~heavier])
                 record["nearest"] = subsample.numbers[order[: min(3, heavier.sum())]].tolist()
-        else:
+        if encoder.columns.has_cells:
             record["set_apart"] = _set_apart(encoder, views, weights)
             close = np.flatnonzero(weights > 1e-3 * weights.max())
             points.append(_typical_row(encoder, subsample.rows.iloc[close], weights[close]))
@@ -173,13 +170,16 @@ def location_table(subsample: Subsample, spots: list[Spot]) -> tuple[pd.DataFram
                 side="x" if spot.more_x else "y",
                 rows=tuple(record["nearest"]),
                 values=tuple(values.items()),
-                words=tuple(record.get("words", ())),
+                words=tuple(record["words"]),
                 pvalue=spot.pvalue,
             )
         )
-    extra = {"images": ["image", "difference"], "text": ["words"], "table": ["set_apart"]}[encoder.kind]
-    table = pd.DataFrame(records, columns=["direction", "strength", "pvalue", "nearest", *extra])
-    if not isinstance(encoder, TableEncoder) or encoder.kind == "text":
+    extra = ["image", "difference"] * ("pixels" in views) + ["words"] * bool(encoder.vocabularies)
+    table = pd.DataFrame(
+        records,
+        columns=["direction", "strength", "pvalue", "nearest", *extra, *["set_apart"] * encoder.columns.has_cells],
+    )
+    if not encoder.columns.has_cells:
         return table, findings
     own = pd.DataFrame(points, columns=pd.Index(encoder.columns.names, tupleize_cols=False))
     while len(clashes := table.columns.intersection(own.columns)):  # the user's columns keep their names

@@ -21,7 +21,6 @@ from ..components.numbers import WAYS, Numbers, cell_ranges, fold_spikes
 from ..components.oddities import Extremes, Rounding
 from ..core.options import Array
 from ..encoding.column_types import ColumnType
-from ..encoding.tables import TableEncoder
 from .quantiles import Ranked, roundest
 from .totals import Totals, Values, dense
 from ..findings.records import Change
@@ -45,7 +44,6 @@ class Measured:
     """The measured columns of a table. Arrays have the two samples on their first axis and the columns on the next."""
 
     def __init__(self, subsample: Subsample, totals: Totals, items: Mapping[type[Features], Items]) -> None:
-        assert isinstance(subsample.encoder, TableEncoder)
         self.encoder, self.totals, self.items = subsample.encoder, totals, items
         self.is_exact = bool(len(subsample := subsample.described) == totals.mass.sum())
         self.pairs = (

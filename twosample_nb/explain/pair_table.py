@@ -19,7 +19,6 @@ from ..components.evidence import evidence_of
 from ..core.options import Array
 from ..core.permutations import adjusted_pvalues
 from ..encoding.sums import sum_by_unit
-from ..encoding.tables import TableEncoder
 from ..findings.records import Aspect, Change, PairFinding
 from ..findings.sentences import aspect_in_words, change_in_words
 from ..units.subsample import Subsample
@@ -84,7 +83,6 @@ def _findings(
     rng: np.random.Generator,
 ) -> list[tuple[float, PairFinding]]:
     """The strongest finding for each two columns, with its evidence, strongest first."""
-    assert isinstance(subsample.encoder, TableEncoder)
     aspects = [Aspect(score.column, score.part, score.label) for score in subsample.encoder.scores]
     place = {name: k for k, name in enumerate(subsample.encoder.columns.names)}
     ends, column_of = (

@@ -22,7 +22,6 @@ from ..components.segments import LEAST_ROWS, MOST_FEATURES, Segments
 from ..core.options import Array
 from ..core.shuffles import Shuffles
 from ..encoding.sums import sum_by_unit
-from ..encoding.tables import TableEncoder
 from ..encoding.views import take_rows
 from .sharpening import FINE_CUTS, MOST_FINE_LEVELS, Sharpener, terms_of
 from .whole_table import CLEAR_Z, Reading, readings, unsettled, weakest
@@ -86,7 +85,6 @@ class Scan:
     """One scan of those `rows` of the subsample that no rule has taken yet, which are sorted by their `unit`."""
 
     def __init__(self, segments: Segments, subsample: Subsample, unit: Array, shuffles: Shuffles, rows: Array) -> None:
-        assert isinstance(subsample.encoder, TableEncoder)
         self.segments, self.is_x, unit = segments, subsample.is_x[rows], unit[rows]
         self.readings = readings(segments, subsample.encoder, take_rows(subsample.views, rows), self.is_x)
         self.unsettled = unsettled(segments, subsample.encoder, self.readings[0], self.is_x)
@@ -186,7 +184,7 @@ def _best_rule(scan: Scan, leaders: list[int], fine: Conditions, met: Array, bar
 def find_segments(subsample: Subsample, alpha: float, n_resamples: int, rng: np.random.Generator) -> list[Found]:
     """The segments of the subsample that changed beyond the rest, at the level `alpha`, in the order of discovery."""
     encoder = subsample.encoder
-    if not isinstance(encoder, TableEncoder) or subsample.originals is not None or len(set(subsample.is_x)) < 2:
+    if not encoder.columns.has_cells or subsample.originals is not None or len(set(subsample.is_x)) < 2:
         return []
     pool = take_rows(subsample.views, rng.permutation(len(subsample))[:MOST_FITTED_ROWS])
     if (segments := Segments.within(Pool(pool, encoder, len(subsample)), MOST_FEATURES)) is None:

@@ -19,7 +19,7 @@ from ..core.formatting import percents, shown
 from ..core.options import Array
 from ..core.sources import Source
 from ..encoding.column_types import ColumnType
-from ..encoding.tables import TableEncoder
+from ..encoding.encoder import Encoder
 from .segment_search import Found
 from ..findings.records import Change, Condition, SegmentFinding
 from ..findings.sentences import changes_in_words, column_in_words, in_words
@@ -29,7 +29,7 @@ from ..units.subsample import Subsample
 RELATIONS = "is", "is missing", ">=", "<"  # in the order of their numbers in `components.conditions`
 
 
-def in_user_terms(rule: Conditions, encoder: TableEncoder) -> tuple[Condition, ...]:
+def in_user_terms(rule: Conditions, encoder: Encoder) -> tuple[Condition, ...]:
     """The conditions with the user's names and values: labels first, and otherwise in the order of the columns."""
     columns, conditions = encoder.columns, []
     for k in np.lexsort([rule.relations, rule.columns, rule.relations > IS_MISSING]):
@@ -51,14 +51,14 @@ def rule_in_words(rule: Sequence[Condition]) -> str:
     return " and ".join(map(words, rule))
 
 # %% ../../nbs/internals/explain/segment_table.ipynb #cc056ea4
-def _rows_of_chunk(rules: Sequence[Conditions], encoder: TableEncoder, chunk: Any, _: int) -> Array:
+def _rows_of_chunk(rules: Sequence[Conditions], encoder: Encoder, chunk: Any, _: int) -> Array:
     frame = encoder.columns.frame(chunk)
     codes = encoder.levels.codes(encoder.columns.labels(frame), len(frame))
     views = {"values": encoder.columns.floats(frame), "categories": codes, "points": frame}
     return np.stack([rule(views).all(axis=0) for rule in rules])
 
 
-def rows_in(rules: Sequence[Conditions], encoder: TableEncoder, source: Source) -> Array:
+def rows_in(rules: Sequence[Conditions], encoder: Encoder, source: Source) -> Array:
     """Whether each row of a sample meets each rule: (rules, rows)."""
     return np.hstack(list(source.map(partial(_rows_of_chunk, rules, encoder), "Finding segments")))
 
@@ -80,7 +80,6 @@ def _centres(values: Array, is_x: Array, kind: int, column_type: ColumnType) -> 
 def changes_within(found: Found, subsample: Subsample, rows: Array) -> list[Change]:
     """The measures of a segment's change, among these rows of the subsample."""
     encoder, is_x, changes = subsample.encoder, subsample.is_x[rows], []
-    assert isinstance(encoder, TableEncoder)
     places = np.flatnonzero(encoder.columns.measured == found.column)
     values = subsample.views["values"][rows, places[0]] if len(places) else None
     if found.flag is not None:
@@ -102,7 +101,6 @@ def segment_findings(
     """A finding for each segment, given its rows (segments, 2) and all rows (2,) in the whole of x and of y."""
     encoder, is_exact, findings = subsample.encoder, bool(len(subsample) == totals.sum()), []
     for number, (each, rows) in enumerate(zip(found, counts, strict=True)):
-        assert isinstance(encoder, TableEncoder)
         changes, rest = [Change("rows", *(rows / totals).tolist())], list[Change]()
         if each.kind != SIZE:
             inside = np.asarray(each.rule(subsample.views).all(axis=0))

@@ -14,7 +14,6 @@ from scipy import special
 from ..components.oddities import FENCE_STEPS
 from ..components.outcomes import SIZE, SPREAD
 from ..core.options import Array
-from ..encoding.tables import TableEncoder
 from .effect import Effect, auc_of
 from .segment_search import Found
 from ..findings.records import ColumnFinding
@@ -34,7 +33,6 @@ def commoner(counts: Array, totals: Array, theta: float) -> float:
 
 
 def _of_segment(found: Found, subsample: Subsample, theta: float) -> float:
-    assert isinstance(subsample.encoder, TableEncoder)
     rows, is_x = found.rule(subsample.views).all(axis=0), subsample.is_x
     groups = np.arange(len(subsample)) if subsample.groups is None else subsample.groups
     if found.kind == SIZE:  # groups are counted, since their rows come and go together

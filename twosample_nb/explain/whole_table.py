@@ -18,7 +18,7 @@ from ..components.conditions import AT_LEAST, IS, IS_MISSING
 from ..components.outcomes import FLAG, MOST_OUTCOME_COLUMNS, SPREAD, VALUE
 from ..components.segments import Segments
 from ..core.options import Array
-from ..encoding.tables import TableEncoder
+from ..encoding.encoder import Encoder
 from ..encoding.views import Views
 
 # %% ../../nbs/internals/explain/whole_table.ipynb #d14b19ef
@@ -83,7 +83,7 @@ MOST_FLAG_GAP = 0.1  # a commonest value whose share changed by less is still in
 LEAST_RATIO = 0.1  # of a condition's shares in the two samples
 
 
-def readings(segments: Segments, encoder: TableEncoder, views: Views, is_x: Array) -> list[Reading]:
+def readings(segments: Segments, encoder: Encoder, views: Views, is_x: Array) -> list[Reading]:
     """The rows as they are, and aligned or reweighted if anything changed across the table."""
     plain = Reading(segments.conditions(views), segments.outcomes(views), torch.ones(len(is_x)))
     result, gaps = [plain], clear_gaps(plain.outcomes, is_x).numpy()
@@ -119,7 +119,7 @@ def readings(segments: Segments, encoder: TableEncoder, views: Views, is_x: Arra
 MOST_GAP, MOST_SHARE_GAP, MOST_SPREAD_GAP = 0.1, 0.05, 0.25
 
 
-def unsettled(segments: Segments, encoder: TableEncoder, plain: Reading, is_x: Array) -> Array:
+def unsettled(segments: Segments, encoder: Encoder, plain: Reading, is_x: Array) -> Array:
     """The positions of the measured columns that changed too much to serve as conditions."""
     outcomes, conditions = segments.outcomes, segments.conditions
     gaps = (clear_gaps(plain.outcomes, is_x).abs() / (plain.outcomes.std(dim=0) + 1e-6)).numpy()

@@ -66,6 +66,11 @@ class ColumnFinding(Finding):
     changes: tuple[Change, ...]
     term: str | None = None
 
+    @property
+    def is_length(self) -> bool:
+        """Whether this is the length of bare documents, which have no column name to go by."""
+        return self.term is None and self.column not in (None, self.name)
+
 
 @dataclass(frozen=True)
 class Aspect:

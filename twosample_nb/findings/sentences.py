@@ -113,7 +113,7 @@ def _column(finding: ColumnFinding, names: Sequence[str] = ("x", "y")) -> str:
         is_stemmed = bool(WORD.fullmatch(finding.term)) and finding.term not in stop_words()
         name = f'"{finding.term}"' + " (in any form)" * is_stemmed
         name += f" in {column_in_words(finding.column)}" * (finding.name != finding.term)
-    return changes if finding.term is None and finding.name == "(length)" else f"{name}: {changes}"
+    return changes if finding.is_length else f"{name}: {changes}"
 
 
 @in_words.register

@@ -53,6 +53,7 @@ class Evidence:
     fused: Array
     items: dict[type[Features], Items]
     rows: list[Array] = field(default_factory=list)  # each component's statistics before they became one
+    views: dict[str, set[str]] = field(default_factory=dict)  # that each component reads
 
     @property
     def pvalue(self) -> float:
@@ -102,7 +103,8 @@ def fused_evidence(
     statistics = {each.name: own[0] if len(own) == 1 else fuse(own) for each, own in zip(weights, rows, strict=True)}
     shares = {each.name: weight / sum(weights.values()) for each, weight in weights.items()}
     fused = fuse(np.stack(list(statistics.values())), list(shares.values()))
-    return Evidence(statistics, shares, {each.name: each.hint for each in weights}, fused, items, rows)
+    views = {each.name: {kind.view for kind in each.feature_classes} for each in weights}
+    return Evidence(statistics, shares, {each.name: each.hint for each in weights}, fused, items, rows, views)
 
 
 def score(model: Model, sums: UnitSums, shuffles: Shuffles, weights: Mapping[Component, float]) -> Evidence:

@@ -181,7 +181,7 @@ def findings_of(
         merit[k] *= 0.2 if each.low <= each.value <= each.high else 1
     usual: dict[str, Callable[[Hashable], Any]] = {
         "retyped": panel.schema.get,
-        "reshaped": lambda _: panel.encoder.filters.shape,  # type: ignore[union-attr]
+        "reshaped": lambda _: panel.encoder.filters.shape,
     }
     pvalue = float(found.pvalues(math.inf, row))
     findings: list[ReadingFinding | SchemaFinding] = [

@@ -20,7 +20,6 @@ from ..core.hashes import row_hashes
 from ..core.options import Array, InputError
 from ..core.sources import MemorySource, rows_of, stack
 from ..encoding.column_types import ColumnType
-from ..encoding.encoder import Encoder
 from ..encoding.images import ImageEncoder
 from ..encoding.levels import MOST_LEVELS, count_labels
 from ..encoding.tables import TableEncoder, as_frame
@@ -111,7 +110,7 @@ def _table(rows: Any, header: Sequence[Hashable] | None = None) -> pd.DataFrame:
 class Panel:
     """Everything that was fitted to the first history. For images, `schema` is empty and there are no `instruments`."""
 
-    encoder: Encoder
+    encoder: Any
     schema: dict[Hashable, str | None]
     known: dict[Hashable, list[str]]
     instruments: tuple[NumberGauges, LabelGauges, JointGauges] | None

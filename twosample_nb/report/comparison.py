@@ -15,8 +15,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ..comparison.result import Comparison
-from ..encoding.images import ImageEncoder
-from ..encoding.tables import TableEncoder
 from ..explain.effect import size_in_words
 from ..findings.records import ColumnFinding, Finding, LocationFinding, PairFinding, SegmentFinding
 from ..findings.sentences import in_words, summary_lines
@@ -49,7 +47,7 @@ def _sections(findings: Sequence[Finding], subject: Subject) -> list[Section]:
     """The cards of some findings of one kind."""
     kind = findings[0].kind
     title, introduction, most = HEADINGS.get(kind, ("Other findings", "", 3))
-    if kind == "column" and subject.result.kind == "text":
+    if isinstance(findings[0], ColumnFinding) and findings[0].is_length:
         title, introduction = "Length", ""
     cards = [card_of(finding, subject) for finding in findings[:most]]
     has_pictures = any(isinstance(chart, Pictures) for card in cards for chart in card.charts)
@@ -75,9 +73,9 @@ def _locations(subject: Subject) -> list[LocationFinding]:
 # %% ../../nbs/internals/report/comparison.ipynb #f5164ee0
 def _pixel_section(findings: Sequence[ColumnFinding], subject: Subject) -> Section:
     encoder, images = subject.subsample.encoder, subject.images
-    assert isinstance(encoder, ImageEncoder) and images is not None
+    assert images is not None
     x, y = (np.ma.masked_invalid(images[subject.is_on(side)].astype("f4")).mean(axis=0).filled(np.nan) for side in "xy")
-    width = len(range(0, encoder.filters.size[2], encoder.filters.step))
+    width = len(range(0, encoder.raster.size[2], encoder.raster.step))
     is_found = pd.Index(encoder.names["pixels"]).isin([finding.name for finding in findings]).reshape(-1, width)
     pictures = [painted(x, *subject.brightness), painted(y, *subject.brightness), difference_map(y - x)]
     chart = Pictures([*subject.names, "difference", "beyond chance"], [*pictures, painted(~is_found, 0, 1)])
@@ -93,7 +91,7 @@ def _found(subject: Subject) -> tuple[list[str], list[Section]]:
     result, findings = subject.result, subject.result.findings
     columns = [each for each in findings if isinstance(each, ColumnFinding)]
     lines, sections = [], []
-    if subject.is_embedded or result.kind == "images":
+    if subject.is_embedded or subject.images is not None:
         findings = [each for each in findings if not isinstance(each, ColumnFinding | PairFinding | SegmentFinding)]
         if columns:
             what = "coordinates of the embedding" if subject.is_embedded else "pixels"
@@ -107,10 +105,10 @@ def _found(subject: Subject) -> tuple[list[str], list[Section]]:
     for finding in findings:
         if not isinstance(finding, ColumnFinding) or finding.term is None:
             kinds[finding.kind] = [*kinds.get(finding.kind, ()), finding]
-    if result.detected and ("location" in kinds or subject.is_embedded or result.kind == "images"):
+    if result.detected and ("location" in kinds or subject.is_embedded or subject.images is not None):
         kinds["location"] = _locations(subject)
     own = [section for each in kinds.values() if each for section in _sections(each, subject)]
-    return lines, [*own, *sections] if result.kind == "table" else [*sections, *own]
+    return lines, [*own, *sections] if subject.subsample.encoder.columns.has_cells else [*sections, *own]
 
 # %% ../../nbs/internals/report/comparison.ipynb #2de06c35
 MOST_LOOKED_AT, EXAMPLES = 6, {"images": 8, "documents": 3, "rows": 3}
@@ -141,7 +139,6 @@ def _look(subject: Subject, has_findings: bool) -> list[Section]:
         return [Section(f"A look at the {subject.noun}", caveat, cards, 2 * are_images, are_images)]
     if has_findings:
         return []
-    assert isinstance(subject.subsample.encoder, TableEncoder)
     names = subject.subsample.encoder.columns.names
     cards = [
         Card(column_label(name), "Not a finding.", *column_charts(name, subject)) for name in names[:MOST_LOOKED_AT]

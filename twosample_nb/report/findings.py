@@ -72,7 +72,7 @@ def column_charts(
 
 @card_of.register
 def _column(finding: ColumnFinding, subject: Subject) -> Card:
-    title = "Length of the documents" if subject.result.kind == "text" else column_label(finding.name)
+    title = "Length of the documents" if finding.is_length else column_label(finding.name)
     caption = caption_of(finding.changes, finding.pvalue, subject)
     if subject.result.design.kind == "given":  # the numbers are weighted, so they are not those of the plain samples
         caption = f"At the same context: {caption[0].lower()}{caption[1:]}"
@@ -121,7 +121,7 @@ def _location(finding: LocationFinding, subject: Subject) -> Card:
     chart, where = subject.examples(places, columns, finding.words[:5]), "like these"
     if finding.values or finding.words:
         where = label(place_in_words(finding), 240)
-    elif subject.result.kind == "images" and isinstance(chart, Pictures):
+    elif "pixels" in subject.subsample.views and isinstance(chart, Pictures):
         place = subject.result.locations.iloc[finding.number]
         y_less_x = place["difference"] * (1 if finding.side == "y" else -1)
         made = [painted(place["image"], *subject.brightness), difference_map(y_less_x)]

@@ -13,7 +13,6 @@ import numpy as np
 
 from ..comparison.many_result import ManyComparison
 from ..core.options import InputError
-from ..encoding.tables import TableEncoder
 from ..findings.sentences import changes_in_words
 from .charts import Card, FigureTable, Heatmap, Section, and_more, column_label, label, p_label
 from .distributions import distribution
@@ -45,7 +44,7 @@ MOST_CARDS, MOST_CHARTED_SAMPLES, MOST_LISTED = 6, 3, 30
 
 def _cards(result: ManyComparison, sample: Hashable, most: int) -> list[Card]:
     subsample, name, cards = result.analysis.subsample, label(sample, 40), []
-    if not isinstance(subsample.encoder, TableEncoder) or subsample.originals is not None:
+    if not subsample.encoder.columns.names or subsample.originals is not None:
         return []
     columns, is_own = subsample.encoder.columns, result.analysis.sample == list(result.sizes).index(sample)
     for finding in result.findings_of(sample)[:most]:

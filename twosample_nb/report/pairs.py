@@ -14,7 +14,7 @@ import numpy as np
 from ..core.formatting import told_apart
 from ..core.options import Array
 from ..encoding.column_types import ColumnType
-from ..encoding.tables import Score, TableEncoder
+from ..encoding.tables import Score
 from ..findings.records import Aspect
 from .charts import Axis, Bars, Chart, Plot, Trace, column_label, label
 from .distributions import as_numbers, fit_scale
@@ -40,7 +40,6 @@ def variable(aspect: Aspect, subject: Subject) -> Variable:
     if aspect.part == "value":
         return Variable(as_numbers(column[rows], column_type), name, column_type)
     encoder = subject.subsample.encoder
-    assert isinstance(encoder, TableEncoder)
     place = encoder.scores.index(Score(aspect.column, aspect.part, aspect.label))
     what = f"{label(aspect.label, 30)!r}" if aspect.part == "label" else aspect.part
     flags = (subject.subsample.views["scores"][:, place].numpy()[rows] > 0).astype(float)

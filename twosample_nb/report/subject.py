@@ -21,8 +21,6 @@ from ..core.images import USUAL_CHANNELS
 from ..core.options import Array
 from ..core.results import printable
 from ..encoding.column_types import ColumnType
-from ..encoding.images import ImageEncoder
-from ..encoding.tables import TableEncoder
 from .charts import Chart, FigureTable, Pictures, Quotes, column_label, label
 from .images import painted, thumbnails
 from ..units.subsample import Subsample
@@ -82,11 +80,9 @@ class Subject:
     @cached_property
     def images(self) -> Array | None:
         """The rows as (images, height, width, channels), if they are images."""
-        encoder, rows = self.subsample.encoder, self.rows
-        if isinstance(encoder, ImageEncoder):
-            return thumbnails(rows, encoder.filters.channel_axis)
-        has_channels = rows.ndim == 4 and (rows.shape[1] in USUAL_CHANNELS or rows.shape[3] in USUAL_CHANNELS)
-        return thumbnails(rows, None) if (rows.ndim == 3 or has_channels) and rows.dtype.kind in "biuf" else None
+        axis, rows = self.subsample.encoder.raster.channel_axis, self.rows
+        has_channels = rows.ndim == 4 and (axis or rows.shape[1] in USUAL_CHANNELS or rows.shape[3] in USUAL_CHANNELS)
+        return thumbnails(rows, axis) if (rows.ndim == 3 or has_channels) and rows.dtype.kind in "biuf" else None
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -100,7 +96,7 @@ class Subject:
         if self.images is not None:
             return "images"
         are_strings = self.is_embedded and self.frame.shape[1] == 1 and isinstance(self.frame.iloc[0, 0], str)
-        return "documents" if are_strings or self.result.kind == "text" else "rows"
+        return "documents" if are_strings else self.subsample.encoder.noun
 
     @property
     def has_examples(self) -> bool:
@@ -109,7 +105,6 @@ class Subject:
 
     def column(self, name: Hashable) -> tuple[pd.Series, ColumnType]:
         """One compared column of a table, and its type."""
-        assert isinstance(self.subsample.encoder, TableEncoder)
         columns = self.subsample.encoder.columns
         place = columns.names.index(name)
         return self.subsample.rows.iloc[:, place], columns.types[place]

@@ -19,8 +19,8 @@ from ..core.containers import listed
 from ..core.design import MOST_BINS, Design
 from ..core.options import Array, InputError
 from ..core.sources import Source
+from ..encoding.encoder import Encoder
 from ..encoding.screening import serial_notes
-from ..encoding.tables import TableEncoder
 from ..encoding.views import Views, principal_axes
 from .adjustment import Adjustment, orthonormal, within
 from .contexts import Context, Term, joint_codes, read_context
@@ -51,7 +51,7 @@ def _targets(views: Views, rows: Array, rng: np.random.Generator) -> Array:
     return np.hstack([values, np.abs(values)]) if values.size else np.zeros((len(points), 1))
 
 
-def _departures(encoder: TableEncoder, values: Array, residuals: Callable[[Array], Array], used: int) -> Array:
+def _departures(encoder: Encoder, values: Array, residuals: Callable[[Array], Array], used: int) -> Array:
     """`residuals` takes out what the context predicts, at the cost of `used` degrees of freedom."""
 
     def predicted(columns: Array) -> Array:
@@ -221,7 +221,8 @@ class Given(Plan):
         features, regression = np.hstack([points, np.abs(points)]), _regression(arranged, pool)
         explained = share_explained(features, regression[0](features), raw.sides == 0, weights[pool])
         departures, warnings = None, []
-        if "values" in prepared.views and isinstance(encoder := prepared.encoder, TableEncoder):
+        if "values" in prepared.views:
+            encoder = prepared.encoder
             pool = self._places(prepared.numbers, prepared.sides)
             values = _departures(
                 encoder, prepared.views["values"], *(regression if prepared is raw else _regression(arranged, pool))

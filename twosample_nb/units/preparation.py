@@ -23,7 +23,7 @@ from ..encoding.tables import fit_table
 from ..encoding.views import Views
 from .dataset import Dataset
 from .groups import Groups
-from .notes import dependence_notes, encoding_notes
+from .notes import dependence_notes
 from .subsample import Draw, Subsample, draw_rows, pool_sides, rows_to_hold
 
 # %% ../../nbs/internals/units/preparation.ipynb #8a827603
@@ -192,4 +192,4 @@ def prepare(
     numbers = np.concatenate([draw.numbers[own] for draw, own in chosen])[order]
     samples = [draw.rows for draw in draws]
     encoder, views = fit_encoder(inputs, pooled, samples, len(sides) == sum(sizes), rng)
-    return Prepared(inputs, encoder, draws, dropped, views, sides, numbers, notes + encoding_notes(encoder, samples))
+    return Prepared(inputs, encoder, draws, dropped, views, sides, numbers, notes + encoder.notes(samples))
