@@ -110,3 +110,37 @@ def test_linear_says_what_it_left_out(rng):
 @given(samples, samples)
 def test_pvalue_is_in_range(test, x, y):
     assert 0 < test(x, y).pvalue <= 1
+
+
+SCALING = [ts.mmd_test, partial(ts.mmd_test, optimize=True), partial(ts.mmd_test, route="linear")]
+SCALING += [partial(ts.mmd_test, kernel=ts.Laplace()), ts.linear_mmd_test, ts.me_test, ts.scf_test]
+
+
+@pytest.mark.parametrize("test", SCALING)
+def test_a_column_in_large_units_hides_no_other(test):
+    x, y = np.random.default_rng(0).standard_normal((2, 200, 3))
+    y[:, 1] += 2
+    salary, cents = (test(x * units, y * units, n_resamples=99, rng=0) for units in ([2e4, 1, 9], [2e6, 0.1, 9]))
+    assert salary.pvalue <= 0.01 and "per_column=False" in " ".join(salary.notes)
+    assert cents.statistic == pytest.approx(salary.statistic, rel=0.01)
+    assert not test(x, y, n_resamples=19, rng=0).notes
+
+
+@pytest.mark.parametrize("test", [ts.mmd_test, ts.linear_mmd_test, ts.me_test])
+def test_scaling_keeps_the_level(test):
+    def pvalue(rng):
+        x, y = np.split(rng.lognormal(size=(50, 3)) * [1e4, 1, 0.01], [18])
+        return test(x, y, n_resamples=19, rng=rng).pvalue
+
+    assert_calibrated(pvalue)
+
+
+def test_the_datas_units_are_kept_on_request_and_for_images():
+    x, y = np.random.default_rng(0).standard_normal((2, 40, 4)) * [100, 1, 1, 1]
+    unscaled = pytest.approx(ts.mmd2(x, y), rel=1e-3)
+    assert ts.mmd_test(x, y, rng=0).statistic != unscaled
+    assert ts.mmd_test(x, y, per_column=False, rng=0).statistic == unscaled
+    assert ts.mmd_test(x.reshape(40, 2, 2), y.reshape(40, 2, 2), rng=0).statistic == unscaled
+    assert ts.mmd_test(x, y, embed=lambda rows: rows, rng=0).statistic == unscaled
+    given = ts.Gaussian(50)
+    assert ts.mmd_test(x, y, kernel=given).statistic == pytest.approx(ts.mmd2(x, y, kernel=given), rel=1e-3)

@@ -133,7 +133,7 @@ _EPILOG = "\b\nMethods:\n" + "\n".join(f"  {name:21}{method.about}" for name, me
 @click.option(
     "--route", type=click.Choice(["quadratic", "linear"]), help="All pairs of rows, or linear time; by default by size."
 )
-@click.option("--per-column", is_flag=True, default=None, help="ME and SCF: a width per column, for mixed units.")
+@click.option("--per-column/--no-per-column", default=None, help="Kernel tests: one scale per column [if uneven].")
 @click.option("--device", metavar="NAME", help="cpu (the default) or cuda.")
 @click.option("--channel-axis", type=int, metavar="N", help="In a stack of images: 1 for channels first, -1 for last.")
 @reading_flags

@@ -24,6 +24,7 @@ class Method:
 
 _TORCH = ("n_resamples", "device")
 _FEATURES = (*_TORCH, "per_column")
+_MMD = (*_FEATURES, "route")
 _IMAGES = (*_TORCH, "channel_axis")
 METHODS = {
     "auto": Method(
@@ -31,11 +32,11 @@ METHODS = {
         "several tests fused; tables, images or text",
         (*_IMAGES, "route", "kind", "keep", "groups", "block_size", "paired", "given", "min_effect", "min_pvalue"),
     ),
-    "mmd": Method("methods.mmd.mmd_test", "MMD with a Gaussian kernel", (*_TORCH, "route")),
-    "mmd-optimized": Method(
-        "methods.mmd.mmd_test", "MMD-O: the width is tuned on a split", (*_TORCH, "route"), {"optimize": True}
+    "mmd": Method("methods.mmd.mmd_test", "MMD with a Gaussian kernel", _MMD),
+    "mmd-optimized": Method("methods.mmd.mmd_test", "MMD-O: the width is tuned on a split", _MMD, {"optimize": True}),
+    "linear-mmd": Method(
+        "methods.linear_mmd.linear_mmd_test", "MMD from pairs of rows, in linear time", ("n_resamples", "per_column")
     ),
-    "linear-mmd": Method("methods.linear_mmd.linear_mmd_test", "MMD from pairs of rows, in linear time"),
     "me": Method("methods.me.me_test", "mean embeddings at learned locations", _FEATURES),
     "me-grid": Method(
         "methods.me.me_test", "the same at random locations, tuned width", _FEATURES, {"optimize": "grid"}
@@ -45,7 +46,7 @@ METHODS = {
         "methods.scf.scf_test", "the same at random frequencies, tuned width", _FEATURES, {"optimize": "grid"}
     ),
     "hotelling": Method("methods.hotelling.hotelling_test", "Hotelling's T-squared: means only", ()),
-    "sntk": Method("methods.mmd.mmd_test", "MMD with a neural tangent kernel", (*_TORCH, "route")),
+    "sntk": Method("methods.mmd.mmd_test", "MMD with a neural tangent kernel", _MMD),
     "scntk": Method("methods.mmd.mmd_test", "the same for images, convolutional", (*_IMAGES, "route")),
     "deep-mmd": Method("methods.deep_mmd.deep_mmd_test", "MMD-D: a kernel trained on a split", _IMAGES),
     "classifier": Method("methods.classifier.classifier_test", "C2ST-L: a classifier's held-out logits", _IMAGES),

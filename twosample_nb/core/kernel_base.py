@@ -8,7 +8,7 @@ __all__ = ['CPU', 'FAR_VALUE', 'FAR_ROW', 'NEAR_ROW', 'FittedKernel', 'Kernel', 
 # %% ../../nbs/internals/core/kernel_base.ipynb #1bf1e1e7
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -97,14 +97,35 @@ NEAR_ROW = 0.2  # in bandwidths: if a typical row is this near the centre, the k
 
 @dataclass(frozen=True)
 class DistanceKernel(Kernel):
-    """A kernel that is a function of the Lp distance over the bandwidth. A subclass supplies `tile`."""
+    """A kernel that is a function of the Lp distance over the bandwidth. A subclass supplies `tile`.
+
+    With `scales`, one for each column, the columns are divided by them first, and the bandwidth is in those units.
+    """
 
     bandwidth: float | None = None
+    scales: tuple[float, ...] | None = field(default=None, kw_only=True, repr=False)
     p: ClassVar[int] = 2
 
     def __post_init__(self) -> None:
         if self.bandwidth is not None:
             object.__setattr__(self, "bandwidth", check_positive("bandwidth", self.bandwidth))
+        if self.scales is not None:
+            object.__setattr__(self, "scales", tuple(check_positive("Every scale", each) for each in self.scales))
+
+    @property
+    def is_unset(self) -> bool:
+        """Whether the kernel's units are still open, so that a test may choose them."""
+        return self.bandwidth is None and self.scales is None
+
+    def _scales(self, pooled: Array) -> Array:
+        if self.scales is not None and len(self.scales) != pooled.shape[1]:
+            raise InputError(f"The kernel has {len(self.scales):,} scales, and a row has {pooled.shape[1]:,} values.")
+        return np.array(self.scales or 1.0)
+
+    def typical_distance(self, pooled: Array, shape: tuple[int, ...]) -> float:
+        """The median distance between flat `pooled` rows."""
+        rows = pooled if self.scales is None else spread_rows(pooled, 1000) / self._scales(pooled)
+        return median_distance(rows, self.p)
 
     @abstractmethod
     def tile(self, a: Tensor, b: Tensor, wide: bool) -> Tensor:
@@ -113,16 +134,16 @@ class DistanceKernel(Kernel):
     def fit(
         self, pooled: Array, shape: tuple[int, ...], *, exact: bool = False, device: torch.device = CPU
     ) -> FittedKernel:
-        bandwidth = self.bandwidth or median_distance(pooled, self.p)
-        subset = spread_rows(pooled, 256)
+        bandwidth = self.bandwidth or self.typical_distance(pooled, shape)
+        subset, unit = spread_rows(pooled, 256), bandwidth * self._scales(pooled)
         centre = np.median(subset, axis=0)
-        typical = float(np.linalg.norm(subset - centre, ord=self.p, axis=1).mean()) / bandwidth
+        typical = float(np.linalg.norm((subset - centre) / unit, ord=self.p, axis=1).mean())
         extent = np.maximum(pooled.max(axis=0) - centre, centre - pooled.min(axis=0))
-        far = float(extent.max()) > FAR_VALUE * bandwidth or typical > FAR_ROW
+        far = bool((extent > FAR_VALUE * unit).any()) or typical > FAR_ROW
         dtype = torch.float64 if exact or far else torch.float32
         wide = not exact and typical < NEAR_ROW
         return FittedKernel(
             names=(repr(replace(self, bandwidth=float(f"{bandwidth:.4g}"))),),
-            prepare=lambda rows: to_tensor(rows, centre, bandwidth, dtype, device),
+            prepare=lambda rows: to_tensor(rows, centre, unit, dtype, device),
             tiles=lambda a, b: [self.tile(a, b, wide)],
         )

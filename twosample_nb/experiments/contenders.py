@@ -40,15 +40,15 @@ def on_half(method: Method) -> Method:
 # %% ../../nbs/internals/experiments/contenders.ipynb #7e9a80d4
 def first_paper(n_features: int) -> dict[str, Method]:
     """The tests of Jitkrittum et al. and `compare`, at level 0.01, for 2n rows a sample. `n_features` is their J."""
-    me = partial(me_test, n_locations=n_features, alpha=0.01, n_resamples=RESAMPLES)
-    scf = partial(scf_test, n_frequencies=n_features, alpha=0.01, n_resamples=RESAMPLES)
+    me = partial(me_test, n_locations=n_features, per_column=False, alpha=0.01, n_resamples=RESAMPLES)
+    scf = partial(scf_test, n_frequencies=n_features, per_column=False, alpha=0.01, n_resamples=RESAMPLES)
     return {
         "ME-full": me,
         "ME-grid": partial(me, optimize="grid"),
         "SCF-full": scf,
         "SCF-grid": partial(scf, optimize="grid"),
-        "MMD-quad": partial(mmd_test, optimize=True, alpha=0.01, n_resamples=RESAMPLES),
-        "MMD-lin": partial(linear_mmd_test, optimize=True, alpha=0.01),
+        "MMD-quad": partial(mmd_test, optimize=True, per_column=False, alpha=0.01, n_resamples=RESAMPLES),
+        "MMD-lin": partial(linear_mmd_test, optimize=True, per_column=False, alpha=0.01),
         "T-test": on_half(lambda x, y, rng: hotelling_test(x, y, alpha=0.01, null="chi2")),
         "compare": partial(compare, alpha=0.01),
     }

@@ -25,25 +25,32 @@ from twosample_nb.core.options import (
     check_alpha,
     check_choice,
     check_count,
-    check_positive,
     check_resamples,
     seeded,
 )
 from ..core.permutations import permutation_pvalue
 from ..core.results import Result
 from ..core.samples import samples_to_test
+from twosample_nb.methods.bandwidths import (
+    centre_and_spreads,
+    check_bandwidth,
+    check_per_column,
+    column_scales,
+    in_words,
+    like_rows,
+)
 from .moments import SMALLEST_PVALUE
 
 # %% ../../nbs/internals/methods/linear_mmd.ipynb #62adb785
-def _terms(x: Array, y: Array, rows_x: Array, rows_y: Array, bandwidths: Array) -> Array:
-    """h for consecutive pairs of the listed rows, as far as both lists go: (bandwidths, pairs)."""
+def _terms(x: Array, y: Array, rows_x: Array, rows_y: Array, bandwidths: Array, unit: Array | float = 1.0) -> Array:
+    """h for consecutive pairs of the listed rows, as far as both lists go: (bandwidths in `unit`, pairs)."""
     used, step, parts = min(len(rows_x), len(rows_y)) // 2 * 2, 2 * max(1, 100_000 // x.shape[1]), []
     for start in range(0, used, step):
         block = slice(start, min(start + step, used))
         a, b = x[rows_x[block]].astype(np.float64), y[rows_y[block]].astype(np.float64)
         gaps = np.stack([a[::2] - a[1::2], b[::2] - b[1::2], a[::2] - b[1::2], a[1::2] - b[::2]])
         with np.errstate(over="ignore"):  # a distance too large to square has a kernel value of 0
-            k = np.exp(-0.5 * np.square(np.linalg.norm(gaps, axis=2) / bandwidths[:, None, None]))
+            k = np.exp(-0.5 * np.square(np.linalg.norm(gaps / unit, axis=2) / bandwidths[:, None, None]))
         parts.append((k[:, 0] - k[:, 2]) + (k[:, 1] - k[:, 3]))
     return np.concatenate(parts, axis=1)
 
@@ -53,9 +60,10 @@ def _z_scores(terms: Array) -> Array:
     return scaled.sum(axis=-1) / np.sqrt(np.maximum(np.square(scaled).sum(axis=-1), 1))
 
 
-def _permuted(pooled: Array, n: int, bandwidth: float, n_resamples: int, rng: np.random.Generator) -> Array:
+def _permuted(pooled: Array, n: int, bandwidth: Array | float, n_resamples: int, rng: np.random.Generator) -> Array:
     """The mean of h with the first `n` pooled rows as x, and then under each shuffle of the rows."""
-    gram, used = Gaussian(bandwidth)(pooled), min(n, len(pooled) - n) // 2 * 2
+    kernel = Gaussian(1, scales=tuple(np.broadcast_to(bandwidth, pooled.shape[1]).tolist()))
+    gram, used = kernel(pooled), min(n, len(pooled) - n) // 2 * 2
     orders = Design.free(np.arange(len(pooled)) < n).orders(n_resamples, rng)
     a, a2, b, b2 = (orders[:, start + odd : start + used : 2] for start in (0, n) for odd in (0, 1))
     return (gram[a, a2] + gram[b, b2] - gram[a, b2] - gram[a2, b]).mean(axis=1)
@@ -68,13 +76,13 @@ MAX_PERMUTED_ROWS = 500
 class LinearMMDResult(Result):
     """A `Result` whose `statistic` estimates the squared MMD from `n_pairs` pairs of rows of each sample."""
 
-    bandwidth: float
+    bandwidth: Any
     n_pairs: int
 
     def details(self) -> list[str]:
         negative = ["A negative squared MMD is normal: the estimate is unbiased, so it scatters around zero."]
         return [
-            f"{self.n_pairs:,} pairs of rows from each sample, bandwidth {self.bandwidth:.4g}.",
+            f"{self.n_pairs:,} pairs of rows from each sample, {in_words(self.bandwidth)}.",
             *negative * (self.statistic < 0),
         ]
 
@@ -84,7 +92,8 @@ def linear_mmd_test(
     x: Any,
     y: Any,
     *,
-    bandwidth: float | None = None,
+    bandwidth: Any = None,
+    per_column: bool | None = None,
     optimize: bool = False,
     shuffle: bool = True,
     alpha: float = 0.05,
@@ -100,7 +109,9 @@ def linear_mmd_test(
     x, y
         Numeric samples with one row per observation. The larger is cut to the size of the smaller.
     bandwidth
-        In the data's units. `None` takes the median distance between pooled rows.
+        In the data's units: a number, or one for each column. `None` takes the median distance between pooled rows.
+    per_column
+        As for `mmd_test`.
     optimize
         Whether to choose the bandwidth for power on half of the rows, and test on the other half.
     shuffle
@@ -139,20 +150,25 @@ def linear_mmd_test(
     (a, b), notes = samples.load(), samples.notes
     n, m = len(a), len(b)
     rows_a, rows_b = (generator.permutation(size) if shuffle else np.arange(size) for size in (n, m))
+    per_column = check_per_column(per_column, samples, embedded=embed is not None)
     if bandwidth is None:
         picks = generator.choice(n + m, min(n + m, 1000), replace=False)
-        bandwidth = median_distance(np.concatenate([a[picks[picks < n]], b[picks[picks >= n] - n]]))
-    bandwidth = check_positive("bandwidth", bandwidth)
+        pilot = np.concatenate([a[picks[picks < n]], b[picks[picks >= n] - n]])
+        scales, said = column_scales(centre_and_spreads(pilot)[1], per_column)
+        unit = np.array(median_distance(pilot)) if scales is None else scales * median_distance(pilot / scales)
+        notes += said
+    else:
+        unit = check_bandwidth(samples, bandwidth)
     if optimize:
-        spent, widths = min(min(n, m) // 2, 100_000), bandwidth * 2 ** np.linspace(-5, 3, 33)
-        bandwidth = float(widths[_z_scores(_terms(a, b, rows_a[:spent], rows_b[:spent], widths)).argmax()])
+        spent, widths = min(min(n, m) // 2, 100_000), 2 ** np.linspace(-5, 3, 33)
+        unit = unit * widths[_z_scores(_terms(a, b, rows_a[:spent], rows_b[:spent], widths, unit)).argmax()]
         rows_a, rows_b = rows_a[spent:], rows_b[spent:]
-    (terms,) = _terms(a, b, rows_a, rows_b, np.array([bandwidth]))
+    (terms,) = _terms(a, b, rows_a, rows_b, np.ones(1), unit)
     if abs(n - m) > 1:
         notes += (f"This test pairs rows, so it left out {abs(n - m):,} of the larger sample; mmd_test uses them all.",)
     if null == "auto" and len(rows_a) + len(rows_b) <= MAX_PERMUTED_ROWS:
         pooled = np.concatenate([a[rows_a], b[rows_b]])
-        values = _permuted(pooled, len(rows_a), bandwidth, check_resamples(n_resamples, alpha), generator)
+        values = _permuted(pooled, len(rows_a), unit, check_resamples(n_resamples, alpha), generator)
         null, pvalue, others = "permutation", permutation_pvalue(values, 1e-12), values[1:]
         least = 2 / math.comb(4 * len(terms), 2 * len(terms))  # the used rows as they are, or with the samples swapped
     else:
@@ -171,6 +187,6 @@ def linear_mmd_test(
         null=null,
         null_distribution=others,
         notes=notes,
-        bandwidth=bandwidth,
+        bandwidth=like_rows(samples, np.asarray(unit)),
         n_pairs=len(terms),
     )

@@ -15,9 +15,10 @@ from ..core.embedding import Embed
 from ..core.isolation import isolated
 from ..core.options import Seed, check_device
 from ..core.samples import check_samples
+from .bandwidths import bandwidth_for
 from .families import Locations
 from .moments import feature_statistic
-from .split import FeatureResult, bandwidth_for, split_test
+from .split import FeatureResult, split_test
 
 # %% ../../nbs/05_me.ipynb #7bda0c6c
 @isolated
@@ -85,7 +86,7 @@ def me_test(
     optimize: str = "full",
     locations: Any = None,
     bandwidth: Any = None,
-    per_column: bool = False,
+    per_column: bool | None = None,
     embed: Embed | None = None,
     alpha: float = 0.05,
     null: str = "auto",
@@ -112,7 +113,8 @@ def me_test(
     bandwidth
         A bandwidth to keep, in the data's units: a number, or one for each column.
     per_column
-        Whether each column gets its own bandwidth. Use it when the columns' units differ.
+        Whether each column gets its own bandwidth, unless one is given. `None` decides so for
+        a table in which one column spreads more than twice as far as another.
     embed
         A function or a torch module that turns a batch of rows, images or texts into vectors,
         as for `compare`. The locations and the bandwidth are then in the space of those vectors.

@@ -19,6 +19,7 @@ from ..core.isolation import callers_settings, isolated
 from ..core.kernels import as_kernels
 from ..core.options import Seed, check_alpha, check_choice, check_device, check_resamples, seeded
 from ..core.samples import check_samples, samples_to_test
+from .bandwidths import check_per_column, scaled_kernels
 from .mmd_routes import MMDResult, choose_route, mmd_fields
 from .tuning import best_kernel, split_off
 
@@ -88,6 +89,7 @@ def mmd_test(
     kernel: Any = None,
     whiten: bool = False,
     optimize: bool = False,
+    per_column: bool | None = None,
     embed: Embed | None = None,
     alpha: float = 0.05,
     n_resamples: int = 999,
@@ -111,6 +113,10 @@ def mmd_test(
     optimize
         Spend half of each sample, and at most 2,000 rows of it, on choosing the
         bandwidth, or the kernel of a list, and test on the rest (MMD-O).
+    per_column
+        Whether to measure each column in its own standard deviation, unless a
+        bandwidth is given. `None` does so for a table in which one column spreads
+        more than twice as far as another.
     embed
         A function or torch module from a batch of rows, of any kind, to vectors.
         The vectors are tested in place of the rows.
@@ -144,6 +150,9 @@ def mmd_test(
     whiten, optimize = _check_flag("whiten", whiten), _check_flag("optimize", optimize)
     kernels, device, (rng, seed) = as_kernels(kernel), check_device(device), seeded(rng)
     samples = samples_to_test(x, y, embed=embed, rng=rng, least=8 if optimize else 2)
+    per_column = check_per_column(per_column, samples, embedded=embed is not None)
+    kernels, notes = scaled_kernels(kernels, samples, per_column, rng)
+    samples = replace(samples, notes=samples.notes + notes)
     learned: dict[str, Any] = {}
     if optimize and samples.overlapping:
         note = "No kernel was learned, because no rows could be kept apart for that."

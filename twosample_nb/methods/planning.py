@@ -19,7 +19,7 @@ from .moments import evaluate, moments_of, separation, whitening
 from .split import MIN_ROWS_TO_SPLIT, learn, training_rows
 
 # %% ../../nbs/internals/methods/planning.ipynb #7cb9bd3d
-def _rehearse(x: Array, y: Array, size: int, count: int, per_column: bool, rng: np.random.Generator) -> float:
+def _rehearse(x: Array, y: Array, size: int, count: int, per_column: bool | None, rng: np.random.Generator) -> float:
     """An estimate of lambda per row, at locations learned from `size` other rows of each sample."""
     x, y, order = rng.permutation(x), rng.permutation(y), rng.permutation(2 * size)
     pooled = np.concatenate([x[:size], y[:size]])[order]
@@ -38,7 +38,7 @@ PILOT_LEVEL = 0.1
 
 
 def rows_needed(
-    x: Array, y: Array, *, power: float, alpha: float, count: int, per_column: bool, rng: np.random.Generator
+    x: Array, y: Array, *, power: float, alpha: float, count: int, per_column: bool | None, rng: np.random.Generator
 ) -> int:
     """The least size of each sample at which an ME test with `count` locations should reach `power`."""
     columns = x.shape[1]

@@ -19,7 +19,6 @@ from twosample_nb.core.options import (
     Seed,
     check_alpha,
     check_between,
-    check_choice,
     check_count,
     check_positive,
     progress,
@@ -27,6 +26,7 @@ from twosample_nb.core.options import (
 )
 from ..core.samples import samples_to_test
 from ..core.sources import set_aside
+from .bandwidths import check_per_column
 from .curves import PowerCurve, check_sizes, trial_of
 from .planning import rows_needed
 from .split import MAX_POINTS, MIN_ROWS_TO_SPLIT, training_rows
@@ -194,7 +194,7 @@ def sample_size(
     power: float = 0.8,
     alpha: float = 0.05,
     n_locations: int = 5,
-    per_column: bool = False,
+    per_column: bool | None = None,
     rng: Seed = 0,
 ) -> int:
     """How many rows `me_test` needs in each sample to find the difference seen in a pilot.
@@ -226,8 +226,8 @@ def sample_size(
     alpha, count = check_alpha(alpha), check_count("n_locations", n_locations)
     power, rng = check_between("power", power, alpha, 1), seeded(rng)[0]
     check_between("n_locations", count, 0, MAX_POINTS + 1)
-    check_choice("per_column", per_column, (False, True))
     samples = samples_to_test(x_pilot, y_pilot, least=MIN_ROWS_TO_SPLIT)
+    per_column = check_per_column(per_column, samples)
     if samples.overlapping:
         raise InputError("The pilot samples share most of their rows; planning needs separate ones.")
     columns = math.prod(samples.shape)

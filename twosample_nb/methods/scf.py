@@ -15,9 +15,10 @@ from ..core.embedding import Embed
 from ..core.isolation import isolated
 from ..core.options import Seed, check_device
 from ..core.samples import check_samples
+from .bandwidths import bandwidth_for
 from .families import Frequencies
 from .moments import feature_statistic
-from .split import FeatureResult, bandwidth_for, split_test
+from .split import FeatureResult, split_test
 
 # %% ../../nbs/07_scf.ipynb #88f1c8f2
 @isolated
@@ -82,7 +83,7 @@ def scf_test(
     frequencies: Any = None,
     bandwidth: Any = None,
     centre: Any = None,
-    per_column: bool = False,
+    per_column: bool | None = None,
     embed: Embed | None = None,
     alpha: float = 0.05,
     null: str = "auto",

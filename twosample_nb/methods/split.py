@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MAX_TRAINING_ROWS', 'MAX_TRAINING_CELLS', 'MIN_ROWS_TO_SPLIT', 'MAX_POINTS', 'training_rows', 'Learned', 'learn',
-           'FeatureResult', 'like_rows', 'one_row', 'check_bandwidth', 'bandwidth_for', 'split_test']
+           'FeatureResult', 'split_test']
 
 # %% ../../nbs/internals/methods/split.ipynb #a241e6c4
 import math
@@ -12,7 +12,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import torch
 
 from ..core.distances import median_distance, spread_rows, to_tensor
@@ -26,12 +25,21 @@ from twosample_nb.core.options import (
     check_choice,
     check_count,
     check_device,
-    check_positive,
     seeded,
 )
 from ..core.results import Result
-from ..core.samples import Samples, samples_to_test
+from ..core.samples import samples_to_test
 from ..core.sources import draw_pilot, set_aside
+from twosample_nb.methods.bandwidths import (
+    centre_and_spreads,
+    check_bandwidth,
+    check_per_column,
+    column_scales,
+    in_words,
+    like_rows,
+    one_row,
+    pilot_size,
+)
 from .null import NULLS, feature_test
 from .optimiser import Family, Training, best_width, climb, search, strongest_first
 
@@ -57,24 +65,16 @@ class Learned:
     notes: tuple[str, ...] = ()
 
 
-def _units(pooled: Array, bandwidth: Array | None, per_column: bool) -> tuple[Array, Array, tuple[str, ...]]:
-    """The centre and the unit of standard rows, and a warning if one bandwidth cannot suit all columns."""
-    rows = spread_rows(pooled, min(500, max(64, 1_000_000 // pooled.shape[1])))
-    middle = np.median(rows, axis=0)
-    rows = rows - middle
-    limits = 5 * np.quantile(np.abs(rows), 0.9, axis=0)
-    limits[limits == 0] = np.inf
-    tamed = np.clip(rows, -limits, limits)
-    centre, spreads = middle + tamed.mean(axis=0), tamed.std(axis=0)
+def _units(pooled: Array, bandwidth: Array | None, per_column: bool | None) -> tuple[Array, Array, tuple[str, ...]]:
+    """The centre and the unit of standard rows, and a note if the columns were scaled unasked."""
+    centre, spreads = centre_and_spreads(pooled)
     if bandwidth is not None:
         return centre, bandwidth, ()
-    varying = spreads[spreads > 0]
-    if per_column:
-        spreads[spreads == 0] = np.median(varying) if len(varying) else 1.0
-        return centre, spreads * median_distance(rows / spreads, most=400), ()
-    uneven = len(varying) > 1 and varying.max() > 30 * np.quantile(varying, 0.5, method="lower")
-    note = "Some columns spread over 30 times as far as most, and may hide them; per_column=True evens them out."
-    return centre, np.array(median_distance(pooled, most=400)), (note,) if uneven else ()
+    scales, notes = column_scales(spreads, per_column)
+    if scales is None:
+        return centre, np.array(median_distance(pooled, most=400)), ()
+    rows = spread_rows(pooled, pilot_size(pooled.shape[1])) - centre
+    return centre, scales * median_distance(rows / scales, most=400), notes
 
 
 def learn(
@@ -87,7 +87,7 @@ def learn(
     *,
     optimize: str = "full",
     bandwidth: Array | None = None,
-    per_column: bool = False,
+    per_column: bool | None = None,
     points: Array | None = None,
     centre: Array | None = None,
 ) -> Learned:
@@ -100,7 +100,7 @@ def learn(
     data = Training(rows, torch.linalg.vector_norm(rows, dim=1).square(), torch.from_numpy(is_x).to(rows))
     if optimize == "full":
         found, width = search(family, data, count, rows.new_tensor(family.widths if bandwidth is None else [1]), rng)
-        width = width.repeat(rows.shape[1]) if per_column and bandwidth is None else width
+        width = width.repeat(rows.shape[1]) if unit.ndim and bandwidth is None else width
         top = climb(family, data, found, width, learn_width=bandwidth is None)
         found, width = strongest_first(family, data, top.points, top.width), top.width
         history, notes = top.history, notes + top.notes
@@ -117,7 +117,7 @@ def learn(
     points = family.in_data_units(standard, scale, centre, unit) if points is None else points
     return Learned(points, np.asarray(scale * unit), centre, history, notes)
 
-# %% ../../nbs/internals/methods/split.ipynb #7ddde4c8
+# %% ../../nbs/internals/methods/split.ipynb #6c009f30
 MAX_POINTS = 100
 
 
@@ -143,44 +143,9 @@ class FeatureResult(Result):
     history: Array | None = field(default=None, metadata={"json": False})
 
     def details(self) -> list[str]:
-        width = "one bandwidth per column" if np.ndim(self.bandwidth) else f"bandwidth {self.bandwidth:.4g}"
+        width = in_words(self.bandwidth)
         trained = f", chosen on {self.n_train[0]:,} and {self.n_train[1]:,} rows and tested on the rest"
         return [f"{self.df} feature{'' if self.df == 1 else 's'}, {width}{trained if any(self.n_train) else ''}."]
-
-
-def like_rows(samples: Samples, values: Array) -> Any:
-    """Flat rows, one row or one number, with the samples' column names or row shape."""
-    if values.ndim == 0:
-        return float(values)
-    if samples.columns is None:
-        return values.reshape(*values.shape[:-1], *samples.shape)
-    columns = pd.Index(samples.columns)
-    return pd.DataFrame(values, columns=columns) if values.ndim == 2 else pd.Series(values, index=columns)
-
-
-def one_row(samples: Samples, values: Any, name: str) -> Array:
-    """A number, or one for each column, as an array with no axis or one."""
-    if np.ndim(values) == 0:
-        return np.asarray(samples.points(np.full(samples.shape, values), name)[0, 0])
-    if len(rows := samples.points(values, name)) > 1:
-        raise InputError(f"{name} must be one number, or one for each column; got {len(rows)} rows.")
-    return rows[0]
-
-
-def check_bandwidth(samples: Samples, bandwidth: Any) -> Array:
-    """A positive number, or one for each column."""
-    if np.ndim(bandwidth) == 0:
-        return np.array(check_positive("bandwidth", bandwidth.item() if hasattr(bandwidth, "item") else bandwidth))
-    widths = one_row(samples, bandwidth, "bandwidth")
-    check_positive("Every bandwidth", float(widths.min()))
-    return widths
-
-
-def bandwidth_for(samples: Samples, bandwidth: Any) -> Array:
-    """The checked `bandwidth`, or for `None` the median distance among up to 1,000 pooled rows, the same every time."""
-    if bandwidth is not None:
-        return check_bandwidth(samples, bandwidth)
-    return np.array(median_distance(np.concatenate(draw_pilot(samples.x, samples.y, 1000, seeded(0)[0])[:2])))
 
 # %% ../../nbs/internals/methods/split.ipynb #f6794584
 @isolated
@@ -194,7 +159,7 @@ def split_test(
     optimize: str,
     points: Any,
     bandwidth: Any,
-    per_column: bool,
+    per_column: bool | None,
     alpha: float,
     null: str,
     n_resamples: int,
@@ -206,10 +171,10 @@ def split_test(
     alpha, device, (generator, seed) = check_alpha(alpha), check_device(device), seeded(rng)
     check_choice("optimize", optimize, ("full", "grid", "none"))
     check_choice("null", null, NULLS)
-    check_choice("per_column", per_column, (False, True))
     check_count("n_resamples", n_resamples)
     check_count(f"n_{family.noun}", count)
     samples = samples_to_test(x, y, embed=embed, rng=generator)
+    per_column = check_per_column(per_column, samples, embedded=embed is not None)
     points = None if points is None else samples.points(points, family.noun)
     count = count if points is None else len(points)
     if count > MAX_POINTS:

@@ -14,9 +14,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..core.distances import median_distance
 from ..core.engine import upper_tiles
-from ..core.kernel_base import DistanceKernel, FittedKernel, Kernel
+from ..core.kernel_base import FittedKernel, Kernel
 from ..core.options import Array, InputError, progress
 from ..core.samples import NumericSource, Samples
 from ..core.sources import set_aside
@@ -61,8 +60,6 @@ def _start(kernel: Kernel, pooled: Array, shape: tuple[int, ...]) -> float | Non
     """The bandwidth to search around, or `None` for a kernel that has none."""
     if getattr(kernel, "bandwidth", None) is not None:
         return float(np.median(vars(kernel)["bandwidth"]))
-    if isinstance(kernel, DistanceKernel):
-        return median_distance(pooled, kernel.p)
     return kernel.typical_distance(pooled, shape) if hasattr(kernel, "typical_distance") else None
 
 
