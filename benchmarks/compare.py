@@ -11,7 +11,7 @@ from harness import ROOT, figure, peak_memory, seconds, store
 from scipy import stats
 
 import twosample_nb as ts
-from twosample_nb.comparison.pipeline import LINEAR_FROM_ROWS
+from twosample_nb.units.planning import LINEAR_FROM_ROWS
 
 SETUP = "import numpy as np, pandas as pd, twosample_nb as ts; ts.compare; rng = np.random.default_rng(0)\n"
 LABELS = """labels = np.array([f"label {k}" for k in range(900)])

@@ -16,8 +16,8 @@ from harness import figure, seconds, store
 from torch.utils.flop_counter import FlopCounterMode
 
 import twosample_nb as ts
-from twosample_nb.comparison.pipeline import LINEAR_FROM_ROWS
 from twosample_nb.methods.nystrom import LANDMARKS
+from twosample_nb.units.planning import LINEAR_FROM_ROWS
 
 COMPARE_ROWS = LINEAR_FROM_ROWS // 2  # in each sample: the most that the quadratic route takes unasked
 SCNTK_WORK = 1000**2 * (100 * 48 + 3 * 1000)  # 100 patches of 48 values for each pair of images, and three bandwidths

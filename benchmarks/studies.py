@@ -15,9 +15,9 @@ from harness import ROOT, run_studies
 from problems import Pair, Rng
 
 import twosample_nb as ts
-from twosample_nb.comparison.pipeline import LINEAR_FROM_ROWS
 from twosample_nb.core.permutations import neg_log_pvalues, permutation_pvalue
 from twosample_nb.experiments.runner import Experiment, Outcome
+from twosample_nb.units.planning import LINEAR_FROM_ROWS
 
 FOLDER = ROOT / "nbs" / "evaluation" / "results" / "studies"
 

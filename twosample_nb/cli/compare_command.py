@@ -18,14 +18,14 @@ from .program import check_report, imported, main, say
 from .reading import are_small, reading_flags, reading_options
 
 # %% ../../nbs/internals/cli/compare_command.ipynb #07e924e5
-_NAMING_COLUMNS = ("groups", "paired", "given", "keep")
+_NAMING_COLUMNS = ("groups", "paired", "given", "weights", "counts", "keep")
 
 
 def _check_roles(by: str | None, given: dict[str, Any], reading: dict[str, Any]) -> None:
     """Refuse a column that one flag needs and another takes away."""
     roles = {
         "by": by,
-        **{name: given.get(name) for name in ("groups", "paired", "given")},
+        **{name: given.get(name) for name in ("groups", "paired", "given", "weights", "counts")},
         "ignore": reading.get("ignore"),
     }
     seen: dict[str, str] = {}
@@ -115,6 +115,9 @@ _EPILOG = "\b\nMethods:\n" + "\n".join(f"  {name:21}{method.about}" for name, me
 @click.option("--keep", multiple=True, metavar="COLUMN", help="Test a column although it looks like an identifier.")
 @click.option("--groups", metavar="COLUMN", help="Rows that share a value here, such as a customer, are one unit.")
 @click.option("--block-size", type=int, metavar="N", help="For a time series: treat N consecutive rows as one unit.")
+@click.option("--independent", is_flag=True, default=None, help="Shuffle single rows, whatever the data suggests.")
+@click.option("--weights", metavar="COLUMN", help="The sampling weight of each row.")
+@click.option("--counts", metavar="COLUMN", help="Each row stands for this many identical, independent rows.")
 @click.option("--paired", metavar="COLUMN", help="Compare each row with the row of the other sample that has its key.")
 @click.option("--paired-by-order", is_flag=True, help="Compare row k of one sample with row k of the other.")
 @click.option(

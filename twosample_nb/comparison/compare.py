@@ -17,7 +17,8 @@ from ..core.isolation import isolated
 from ..core.options import Seed, check_alpha, check_between, check_device, check_resamples, seeded
 from ..inference.fusion import check_components
 from ..inference.small_pvalues import check_min_pvalue
-from ..units.dataset import column_names, read_dataset
+from ..units.planning import lay_out
+from ..units.units import told_units
 
 # %% ../../nbs/10_compare.ipynb #e2283b45
 @isolated
@@ -35,6 +36,9 @@ def compare(
     block_size: int | None = None,
     paired: Any = None,
     given: Any = None,
+    weights: Any = None,
+    counts: Any = None,
+    independent: bool = False,
     min_effect: float | None = None,
     embed: Embed | None = None,
     channel_axis: int | None = None,
@@ -64,6 +68,7 @@ def compare(
         Columns to test although they look like IDs or timestamps.
     groups
         A column name, or a pair of label arrays, if rows come in groups such as customers. Whole groups are shuffled.
+        Without `groups`, `block_size` or `paired`, the data decides, and the result's `design` says what it chose.
     block_size
         For time series: shuffle runs of this many consecutive rows.
     paired
@@ -71,6 +76,12 @@ def compare(
     given
         Column names, or a pair of arrays with a row for each row of x and of y. The test then asks whether the samples
         differ beyond what this context explains. It is exact for a discrete context, and otherwise approximate.
+    weights
+        Sampling weights: a column name, or a pair of arrays.
+    counts
+        For an aggregated table, likewise: each row stands for so many identical, independent rows.
+    independent
+        Shuffle single rows, whatever the data suggests. Copies of rows then count as separate observations.
     min_effect
         Reject only if the held-out AUC is also shown to exceed this, for example 0.55.
     embed
@@ -109,39 +120,30 @@ def compare(
 
     # Prepare: which rows may be shuffled, which columns count, and how they become numbers.
     sources = source_of(x, "x", embed), source_of(y, "y", embed)
-    plan = pipeline.choose_plan(sources, groups=groups, block_size=block_size, paired=paired, given=given)
-    ignore = [*column_names(ignore), *plan.columns]
-    inputs = read_dataset(
-        sources, generator, kind=kind, ignore=ignore, embed=embed, channel_axis=channel_axis, device=device
-    )
-    route = pipeline.choose_route(route, sum(map(len, sources)), inputs.width, plan.is_grouped)
-    is_quadratic = route == "quadratic"
-    layout = plan.layout(plan.prepare(inputs, generator, column_names(keep), is_quadratic), is_quadratic, generator)
-    prepared = layout.prepared
+    design = {"groups": groups, "block_size": block_size, "paired": paired, "given": given, "weights": weights}
+    units = told_units(sources, **design, counts=counts, independent=independent)
+    reading = {"kind": kind, "embed": embed, "channel_axis": channel_axis, "device": device}
+    layout = lay_out(sources, units, generator, ignore=ignore, keep=keep, route=route, **reading)
 
     # Fit without labels, add up the features of each unit, and shuffle the units.
-    fitted = pipeline.fit(prepared, components, layout.design.members is None, seed)
-    sums = pipeline.summed(prepared, fitted, layout.design, generator)
-    evidence, warnings = pipeline.tested(
-        fitted, layout, sums, generator, n_resamples=n_resamples, alpha=alpha, min_pvalue=min_pvalue, device=device
-    )
+    summed, totals = pipeline.add_up(layout, components, seed, generator)
+    evidence, warnings = pipeline.tested(summed.against(1), generator, n_resamples, alpha, min_pvalue)
 
     # The explanations are computed from the analysis when they are read.
-    analysis = pipeline.analysed(prepared, fitted.model, layout, sums, evidence, alpha, seed)
-    notes = [*sources[0].notes, *sources[1].notes, *prepared.notes, *layout.notes, *warnings]
+    analysis = pipeline.analysed(layout, summed, totals, evidence, alpha, seed)
     of_size = 0 if min_effect is None else analysis.exceeds(min_effect)
     return Comparison(
-        method=f"compare ({route})",
+        method=f"compare ({layout.route})",
         statistic=float(evidence.fused[0]),
-        pvalue=max(evidence.pvalue, of_size),
+        pvalue=max(analysis.pvalue, of_size),
         alpha=alpha,
-        n_x=len(sources[0]),
-        n_y=len(sources[1]),
+        n_x=int(totals.rows[0]),
+        n_y=int(totals.rows[1]),
         seed=seed,
         null="permutation" if layout.question.is_exact else "approximate permutation",
         null_distribution=evidence.fused[1:],
-        notes=tuple(dict.fromkeys(notes)),
-        kind=prepared.encoder.kind,
+        notes=pipeline.notes_of(layout, *warnings),
+        kind=layout.prepared.encoder.kind,
         min_effect=min_effect,
         design=layout.question,
         analysis=analysis,

@@ -135,15 +135,23 @@ class Comparison(Result):
         """How well a held-out row can be told apart: `auc`, with the 95% interval `low` to `high`."""
         return self.analysis.effect
 
+    @property
+    def claim(self) -> str:
+        return "These two sets of rows differ" if self.design.is_about_rows else super().claim
+
+    @property
+    def scope(self) -> str:
+        return self.design.qualifier
+
     def verdict(self) -> str:
         if self.min_effect is None or not self.detected:
-            return super().verdict().replace(" (p =", f"{self.design.qualifier} (p =")
+            return super().verdict()
         if self.reject:
             figures = f"(p = {self.pvalue:.3g}, alpha = {self.alpha:g})"
             part = "" if self.effect._exceeds(self.min_effect) <= self.pvalue else " in a small part of the rows"
             return f"The samples differ by more than an AUC of {self.min_effect:g}{part} {figures}."
         return (
-            f"The samples differ (p = {self.analysis.evidence.pvalue:.3g}), but they were not shown to differ by more "
+            f"The samples differ (p = {self.analysis.pvalue:.3g}), but they were not shown to differ by more "
             f"than an AUC of {self.min_effect:g} (p = {self.pvalue:.3g} for that claim, alpha = {self.alpha:g})."
         )
 
@@ -160,7 +168,7 @@ class Comparison(Result):
     def named_details(self, names: Sequence[str]) -> list[str]:
         lines = summary_lines(self.findings, names)
         reasons = [f"From {names[0]} to {names[1]}:", *(f"  {line}" for line in lines)] if self.detected else []
-        return [size_in_words(self.effect, self.detected), *reasons, self.assumed()]
+        return [size_in_words(self.effect, self.detected), *reasons, self.assumed(), *self.design.lines(names)]
 
     def to_dict(self) -> dict[str, Any]:
         """The result in the types of strict JSON, with the 100 strongest pairs and findings, and without pictures."""

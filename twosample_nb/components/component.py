@@ -99,16 +99,16 @@ class Features(ABC):
         """A tensor, a sparse matrix or `Codes`, with one row for each row of the views."""
 
     def sums(self, views: Views, unit: Array, n_units: int) -> Tensor:
-        """The sums (units, features) of rows that are sorted by their `unit`."""
-        first = self(take_rows(views, slice(FIRST_ROWS)))
+        """The sums (units, features) of rows that are sorted by their `unit`, times their `weights` view."""
+        first, weights = self(take_rows(views, slice(FIRST_ROWS))), views.get("weights")
         if len(unit) <= FIRST_ROWS or not isinstance(first, Tensor):
-            return sum_by_unit(first if len(unit) <= FIRST_ROWS else self(views), unit, n_units)
+            return sum_by_unit(first if len(unit) <= FIRST_ROWS else self(views), unit, n_units, weights)
         step = max(FIRST_ROWS, CACHED_VALUES * (1 if first.device.type == "cpu" else GPU_GAIN) // first.shape[1])
-        total = sum_by_unit(first, unit[:FIRST_ROWS], n_units)
+        total = sum_by_unit(first, unit[:FIRST_ROWS], n_units, None if weights is None else weights[:FIRST_ROWS])
         for start in range(FIRST_ROWS, len(unit), step):
-            own = unit[start : start + step]
+            own, rows = unit[start : start + step], take_rows(views, slice(start, start + step))
             low, high = own.min(), own.max() + 1
-            total[low:high] += sum_by_unit(self(take_rows(views, slice(start, start + step))), own - low, high - low)
+            total[low:high] += sum_by_unit(self(rows), own - low, high - low, rows.get("weights"))
         return total
 
     def scores(self, sums: Any, shuffles: Shuffles) -> Any:

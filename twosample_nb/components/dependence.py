@@ -62,7 +62,7 @@ class Pairs(Features):
         return torch.cat([scores, scores.square(), scores[self.left].mul_(scores[self.right])]).T
 
     def sums(self, views: Views, unit: Array, n_units: int) -> Tensor:
-        if len(unit) < 16 * n_units or len(self.mean) ** 2 > 40 * len(self.left):
+        if "weights" in views or len(unit) < 16 * n_units or len(self.mean) ** 2 > 40 * len(self.left):
             return super().sums(views, unit, n_units)
         scores = self._standardised(views)
         if scores.device.type == "cpu":

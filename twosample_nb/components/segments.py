@@ -138,7 +138,10 @@ class Segments(Features):
         return sums
 
     def sums(self, views: Views, unit: Array, n_units: int) -> Tensor:
-        return self.add_up(self.conditions(views), self.outcomes(views), unit, n_units)
+        outcomes = self.outcomes(views)
+        if "weights" in views:
+            outcomes = outcomes * views["weights"][:, None].to(outcomes)
+        return self.add_up(self.conditions(views), outcomes, unit, n_units)
 
     def contrasts(self, sums: Tensor, block: slice) -> Tensor:
         """The sums (units, features) of a block of features, with each segment's mean taken from its outcomes."""

@@ -32,7 +32,7 @@ def bin_sums(
     x: Source, y: Source, reduce: Callable[[Any, Array, int], Sums], n_resamples: int, rng: np.random.Generator
 ) -> BinSums:
     """One pass over both samples. `reduce(chunk, bin of each row, number of bins)` returns a chunk's sums per bin."""
-    design = Design.binned(x.sizes, y.sizes, rng)
+    design = Design.binned([x.sizes, y.sizes], rng)
     return BinSums(design.sums(x, y, reduce), design.counts, design.labellings(n_resamples, rng))
 
 # %% ../../nbs/internals/core/bins.ipynb #86ef3769

@@ -112,12 +112,22 @@ class Result:
         """Whether the samples differ at level `alpha`."""
         return bool(self.pvalue <= self.alpha)
 
+    @property
+    def claim(self) -> str:
+        """What it means to reject, such as "The samples differ"."""
+        return "The samples differ"
+
+    @property
+    def scope(self) -> str:
+        """Words that follow the claim or its denial, with a leading space, or none."""
+        return ""
+
     def verdict(self) -> str:
         """The answer in a sentence."""
-        figures = f"(p = {self.pvalue:.3g}, alpha = {self.alpha:g})"
+        figures = f"{self.scope} (p = {self.pvalue:.3g}, alpha = {self.alpha:g})"
         if self.reject:
-            return f"The samples differ {figures}."
-        return f"No difference was detected {figures}. A small one may still exist."
+            return f"{self.claim}{figures}."
+        return f"No difference was detected{figures}. A small one may still exist."
 
     def details(self) -> list[str]:
         """Further lines of the summary."""

@@ -37,8 +37,14 @@ def _count_codes(features: Codes, unit: Array, n_units: int) -> Tensor:
     return counts.view(-1).scatter_add_(0, cells, counts.new_ones(1).expand(len(cells))).view_as(counts)
 
 
-def sum_by_unit(features: Any, unit: Array, n_units: int) -> Tensor:
-    """The sums (units, features) of a tensor, a sparse matrix or the indicators of `Codes`."""
+def sum_by_unit(features: Any, unit: Array, n_units: int, weights: Tensor | None = None) -> Tensor:
+    """The sums (units, features) of a tensor, a sparse matrix or the indicators of `Codes`, with rows' `weights`."""
+    if weights is not None and isinstance(features, Tensor):
+        features = features * weights[:, None].to(features)
+    elif weights is not None:
+        if isinstance(features, Codes):
+            features = Codes(torch.as_tensor(features.codes).cpu().numpy(), features.sizes).one_hot()
+        features = features.multiply(weights[:, None].cpu().numpy())
     if isinstance(features, Codes):
         return _count_codes(features, unit, n_units)
     if sparse.issparse(features):

@@ -34,10 +34,12 @@ from twosample_nb.findings.records import (
     LocationFinding,
     PairFinding,
     PatternFinding,
+    RepeatFinding,
     SegmentFinding,
 )
 from ..inference.fusion import Evidence
 from ..units.dataset import Dataset, Select
+from ..units.labels import Groups
 from ..units.subsample import Subsample
 
 # %% ../../nbs/internals/explain/analysis.ipynb #57b36a73
@@ -62,10 +64,14 @@ class Analysis:
     ----------
     features
         The fitted features behind `evidence.items`.
-    inputs
+    dataset
         The samples themselves, for explanations that need every row. `None` if the subsample holds them all.
     groups
         The group of every row of x and of y, if there are groups and the subsample does not hold every row.
+    counts
+        How many rows each row of `dataset` stands for, if it is aggregated.
+    repeats
+        The finding on repeated rows, if there are any.
     """
 
     subsample: Subsample
@@ -74,25 +80,36 @@ class Analysis:
     features: Mapping[type[Features], Features]
     alpha: float
     seed: int
-    inputs: Dataset | None = None
-    groups: tuple[Array, Array] | None = None
+    dataset: Dataset | None = None
+    groups: Groups | None = None
+    counts: Groups | None = None
+    repeats: RepeatFinding | None = None
 
     def __getstate__(self) -> dict[str, object]:
-        return {**vars(self), "inputs": None, "groups": None}  # a copy of the result does not take the whole data along
+        return {
+            **vars(self),
+            "dataset": None,
+            "groups": None,
+        }  # a copy of the result does not take the whole data along
 
     def rng(self, purpose: str) -> np.random.Generator:
         """The random numbers of one explanation."""
         return np.random.default_rng([self.seed, *purpose.encode()])
 
     @property
+    def pvalue(self) -> float:
+        """The p-value of the fused statistic, or that of the repeated rows if it is smaller."""
+        return min(self.evidence.pvalue, self.repeats.pvalue if self.repeats else 1)
+
+    @property
     def detected(self) -> bool:
         """Whether any difference was found."""
-        return self.evidence.pvalue <= self.alpha
+        return self.pvalue <= self.alpha
 
     @property
     def is_complete(self) -> bool:
         """Whether the subsample holds every row."""
-        return bool(len(self.subsample) == self.totals.rows.sum())
+        return self.counts is None and bool(len(self.subsample) == self.totals.rows.sum())
 
     @cached_property
     def statistics(self) -> pd.DataFrame:
@@ -132,9 +149,9 @@ class Analysis:
         return self.subsample.tested
 
     def _whole_inputs(self, purpose: str) -> Dataset:
-        if self.inputs is None:
+        if self.dataset is None:
             raise InputError(f"A copied result does not hold all the rows. Read its {purpose} before you copy it.")
-        return self.inputs
+        return self.dataset
 
     @cached_property
     @isolated
@@ -154,7 +171,7 @@ class Analysis:
         """For x and for y, whether each row lies in each segment: (segments, rows)."""
         encoder, rules = self.subsample.encoder, [each.rule for each in self._found]
         if not rules:
-            return [np.empty((0, rows), bool) for rows in self.totals.rows]
+            return [np.empty((0, rows), bool) for rows in (map(len, self.counts) if self.counts else self.totals.rows)]
         if self.is_complete:
             inside = np.stack([self.in_segment(number) for number in range(len(rules))])
             return [inside[:, self._in_order(side)] for side in (0, 1)]
@@ -168,12 +185,14 @@ class Analysis:
     @cached_property
     def segments(self) -> tuple[pd.DataFrame, list[SegmentFinding]]:
         """The table of segments, and its rows as findings."""
-        if self._found and self.inputs is None and not self.is_complete:  # a copy can only estimate the counts
+        if self._found and self.dataset is None and not self.is_complete:  # a copy can only estimate the counts
             inside = np.stack([self.in_segment(number) for number in range(len(self._found))])
             shares = [inside[:, self._in_order(side)].mean(axis=1) for side in (0, 1)]
             counts = (np.column_stack(shares) * self.totals.rows).round()
         else:
-            counts = np.column_stack([rows.sum(axis=1) for rows in self.segment_rows])
+            counts = np.column_stack(
+                [rows @ self.counts[k] if self.counts else rows.sum(axis=1) for k, rows in enumerate(self.segment_rows)]
+            )
         findings = segment_findings(self._found, self.subsample, counts, self.totals.rows)
         return segment_table(findings), findings
 
@@ -192,11 +211,11 @@ class Analysis:
 
     def _scores(self, side: int) -> Array:
         """The scores of one sample's rows."""
-        subsample, fitted, scores = self.subsample, self._classifier, np.empty(self.totals.rows[side])
+        subsample, fitted, scores = self.subsample, self._classifier, np.empty(np.sum(self.subsample.sample == side))
         if not self.is_complete:
-            inputs, groups = self._whole_inputs("scores"), None if self.groups is None else self.groups[side]
-            source = inputs.sources[side]
-            of_chunk = partial(_scores_of_chunk, fitted, inputs.select, groups, source.starts)
+            dataset, groups = self._whole_inputs("scores"), None if self.groups is None else self.groups[side]
+            source = dataset.sources[side]
+            of_chunk = partial(_scores_of_chunk, fitted, dataset.select, groups, source.starts)
             scores = np.concatenate(list(source.map(of_chunk, "Scoring rows")))
         elif len(rest := subsample.take((subsample.is_x != side) & ~subsample.is_tested)):
             scores[rest.numbers] = fitted.score(rest.rows, rest.groups)
@@ -230,10 +249,11 @@ class Analysis:
             return []
         columns = [each for each in self.columns[1] if each.pvalue <= self.alpha]
         wants_places = not self._found and sum(each.term is None for each in columns) < FEW_COLUMNS
-        found: list[Finding] = [*self.segments[1], *columns]  # among equal p-values, the more specific comes first
+        found: list[Finding] = [self.repeats] if self.repeats else []
+        found += [*self.segments[1], *columns]  # among equal p-values, the more specific comes first
         found += [*self.pairs[1], *(self.locations[1][:1] if wants_places else [])]
         statistics = self.statistics
         of_texture = [name for name, views in self.evidence.views.items() if "texture" in views]  # no pixel shows it
         found += self._pattern(statistics[statistics.index.isin(of_texture) & (statistics.pvalue <= self.alpha / 5)])
         found = [each for each in found if each.pvalue <= self.alpha]
-        return sorted(found, key=lambda each: max(each.pvalue, self.evidence.pvalue)) or self._pattern(statistics)
+        return sorted(found, key=lambda each: max(each.pvalue, self.pvalue)) or self._pattern(statistics)

@@ -45,13 +45,16 @@ class Measured:
 
     def __init__(self, subsample: Subsample, totals: Totals, items: Mapping[type[Features], Items]) -> None:
         self.encoder, self.totals, self.items = subsample.encoder, totals, items
-        self.is_exact = bool(len(subsample := subsample.described) == totals.mass.sum())
+        is_weighted = (subsample := subsample.described).weights is not None and (subsample.weights != 1).any()
+        self.is_exact = bool(len(subsample) == totals.mass.sum() and not is_weighted)
         self.pairs = (
             [self.encoder.columns.floats(subsample.rows.iloc[rows]) for rows in subsample.partners]
             if subsample.is_paired
             else []
         )
-        cut = 1 if totals.adjustment is None or subsample.is_paired else 1000  # a weighted row is many whole pieces
+        cut = (
+            1000 if is_weighted or (totals.adjustment is not None and not subsample.is_paired) else 1
+        )  # a weighted row is many whole pieces
         self.types = [self.encoder.columns.types[j] for j in self.encoder.columns.measured]
         self.codes = totals.sides[Numbers].reshape(2, len(self.types), -1)
         self.cells = fold_spikes(self.codes, spikes := totals.features[Numbers].spikes)

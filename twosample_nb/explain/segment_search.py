@@ -88,8 +88,8 @@ class Scan:
         self.segments, self.is_x, unit = segments, subsample.is_x[rows], unit[rows]
         self.readings = readings(segments, subsample.encoder, take_rows(subsample.views, rows), self.is_x)
         self.unsettled = unsettled(segments, subsample.encoder, self.readings[0], self.is_x)
-        if subsample.is_paired and subsample.groups is not None:
-            self.readings = [_within_pairs(each, subsample.groups[rows]) for each in self.readings]
+        if subsample.pairs is not None:
+            self.readings = [_within_pairs(each, subsample.pairs[rows]) for each in self.readings]
         z, n_units = [], len(shuffles.counts)
         for each in self.readings:
             sums = segments.add_up(each.met, each.outcomes * each.weights[:, None], unit, n_units)

@@ -21,7 +21,7 @@ from ..core.design import Design
 from ..core.options import Array
 from ..core.shuffles import Shuffles
 from ..encoding.views import Views
-from ..inference.model import UnitSums
+from ..inference.sums import UnitSums
 from ..units.adjustment import Adjustment
 
 # %% ../../nbs/internals/explain/totals.ipynb #899f1efa
@@ -61,11 +61,11 @@ def dense(sums: Any) -> Array:
     return np.asarray(sums.cpu() if isinstance(sums, torch.Tensor) else sums, dtype=np.float64)
 
 
-def side_sums(sums: Any, is_x: Array) -> Array:
-    """The sums (units, features) of x's units and of y's: (2, features)."""
+def side_sums(sums: Any, sample: Array) -> Array:
+    """The sums (units, features) of each sample's units: (samples, features)."""
     sums = sums.cpu().numpy() if isinstance(sums, torch.Tensor) else sums
     with np.errstate(invalid="ignore", over="ignore"):
-        return np.stack([np.asarray(sums[side].sum(axis=0, dtype=np.float64)) for side in (is_x, ~is_x)])
+        return np.stack([np.asarray(sums[sample == k].sum(axis=0, dtype=np.float64)) for k in range(sample.max() + 1)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ class Totals:
     Attributes
     ----------
     rows, sides
-        The number of rows in x and in y, and each class's sums (2, features) over all of them.
+        The number of rows in each sample, and each class's sums (samples, features) over all of them.
     units
         The sums in each unit of `design`, over the rows that were tested.
     adjustment
@@ -90,12 +90,22 @@ class Totals:
     adjustment: Adjustment | None = None
     unweighted: "Totals | None" = None
 
+    def against(self, sample: int, others: Array) -> "Totals":
+        """The totals of one sample as y, and of some `others` together as x."""
+        both = np.union1d(others, [sample])
+        units = np.flatnonzero(np.isin(self.design.sample, both))
+        with np.errstate(invalid="ignore", over="ignore"):
+            sides = {kind: np.stack([own[others].sum(axis=0), own[sample]]) for kind, own in self.sides.items()}
+        sums = {kind: (own[units], counts[units]) for kind, (own, counts) in self.units.items()}
+        design = self.design.among(units).against(int(np.searchsorted(both, sample)))
+        return Totals(self.features, np.array([self.rows[others].sum(), self.rows[sample]]), sides, sums, design)
+
     def adjusted(self, adjustment: Adjustment) -> "Totals":
         """The same, with both samples weighted to the rows that can be compared."""
-        used, is_x = np.flatnonzero(adjustment.weights), self.design.is_x
+        used, sample = np.flatnonzero(adjustment.weights), self.design.sample
         weights = adjustment.weights[used, None]
         with np.errstate(invalid="ignore", over="ignore"):
-            sides = {kind: side_sums(weights * sums[used], is_x[used]) for kind, (sums, _) in self.units.items()}
+            sides = {kind: side_sums(weights * sums[used], sample[used]) for kind, (sums, _) in self.units.items()}
         return replace(self, sides=sides, adjustment=adjustment, unweighted=self)
 
     @property
@@ -108,7 +118,7 @@ class Totals:
         """The rows behind `sides`, each counted by its weight."""
         if self.adjustment is None:
             return self.rows
-        return side_sums(self.adjustment.weights * self.design.counts, self.design.is_x)
+        return side_sums(self.adjustment.weights * self.adjustment.design.counts, self.design.sample)
 
     def means(self, kind: type[Features]) -> Array:
         """The mean of each of a class's features in x and in y."""
@@ -116,7 +126,7 @@ class Totals:
 
     def counted(self, counts: Array) -> Array:
         """Numbers of rows that were worked out from sums, without the rounding error."""
-        return counts.round(0 if self.adjustment is None else 6)
+        return counts.round(0 if self.adjustment is None and self.design.scales is None else 6)
 
     def margin(self, sums: Array, counts: Array) -> Array:
         """Half the width of the 95% interval for a difference of means, from sums and counts (units, features)."""
@@ -140,5 +150,5 @@ class Totals:
     def share_margin(self, sums: Array, counts: Array) -> Array:
         """The same for shares. As in Agresti and Caffo's interval, a share of 0 still has an error of about 1 / n."""
         used = counts if self.adjustment is None else counts * (self.adjustment.weights[:, None] > 0)
-        floor = special.ndtri(0.975) * np.hypot(*(1 / side_sums(used, self.design.is_x).clip(1)))
+        floor = special.ndtri(0.975) * np.hypot(*(1 / side_sums(used, self.design.sample).clip(1)))
         return np.asarray(np.hypot(self.margin(sums, counts), floor))

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Measure', 'Change', 'Finding', 'ColumnFinding', 'Aspect', 'PairFinding', 'Condition', 'SegmentFinding',
-           'LocationFinding', 'PatternFinding']
+           'LocationFinding', 'RepeatFinding', 'PatternFinding']
 
 # %% ../../nbs/internals/findings/records.ipynb #8c8ff019
 from collections.abc import Hashable
@@ -132,6 +132,16 @@ class LocationFinding(Finding):
     rows: tuple[int, ...]
     values: tuple[tuple[Hashable, Any], ...] = ()
     words: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class RepeatFinding(Finding):
+    """Sample number `sample` repeats its rows far more than another. Its `rows` hold only `distinct` different ones."""
+
+    kind = "repeats"
+    sample: int
+    rows: int
+    distinct: int
 
 
 @dataclass(frozen=True, kw_only=True)

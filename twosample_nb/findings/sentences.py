@@ -23,6 +23,7 @@ from twosample_nb.findings.records import (
     LocationFinding,
     PairFinding,
     PatternFinding,
+    RepeatFinding,
 )
 
 # %% ../../nbs/internals/findings/sentences.ipynb #88b1f78c
@@ -136,6 +137,11 @@ def place_in_words(finding: LocationFinding) -> str:
 @in_words.register
 def _location(finding: LocationFinding, names: Sequence[str] = ("x", "y")) -> str:
     return f"{names[finding.side == 'y']} has more rows {place_in_words(finding)}"
+
+
+@in_words.register
+def _repeats(finding: RepeatFinding, names: Sequence[str] = ("x", "y")) -> str:
+    return f"{names[finding.sample]} repeats its rows: only {finding.distinct:,} of {finding.rows:,} are distinct"
 
 
 @in_words.register

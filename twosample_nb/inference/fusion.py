@@ -19,7 +19,8 @@ from ..core.containers import listed
 from ..core.options import Array, InputError, check_positive
 from ..core.permutations import fuse, permutation_pvalue, snap_ties
 from ..core.shuffles import Shuffles
-from .model import Model, UnitSums
+from .model import Model
+from .sums import UnitSums
 
 # %% ../../nbs/internals/inference/fusion.ipynb #2e2f4fbc
 def check_components(components: Any) -> list[Component]:

@@ -88,7 +88,7 @@ def bookkeeping(frames: Sequence[pd.DataFrame], keep: Collection[Hashable]) -> d
     """The columns whose values should not be watched, each with its note. All `frames` have the same columns."""
     frames = [frame for frame in frames if len(frame) >= 5] or frames
     first, last = frames[0], frames[-1]
-    found = bookkeeping_columns(first, last, len(first) + len(last), keep)
+    found = bookkeeping_columns([first, last], len(first) + len(last), keep)
     suspects = {name for frame in frames[:3] for name in frame.columns[frame.iloc[:5].nunique() == 1]}
     for name in (name for name in first.columns if name in suspects and name not in keep and name not in found):
         values = [frame[name].iloc[0] for frame in frames if len(frame) > 1 and frame[name].nunique(dropna=False) == 1]

@@ -46,6 +46,7 @@ HEADINGS = {  # for each kind of finding: the title of its section, the introduc
         3,
     ),
     "location": ("Where the samples differ most", "Kinds of row that one sample has more of, with real examples.", 4),
+    "repeats": ("Repeated rows", "", 1),
     "pattern": ("A difference in the rows as a whole", "", 2),
 }
 

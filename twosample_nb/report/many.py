@@ -46,7 +46,7 @@ def _cards(result: ManyComparison, sample: Hashable, most: int) -> list[Card]:
     subsample, name, cards = result.analysis.subsample, label(sample, 40), []
     if not subsample.encoder.columns.names or subsample.originals is not None:
         return []
-    columns, is_own = subsample.encoder.columns, result.analysis.sample == list(result.sizes).index(sample)
+    columns, is_own = subsample.encoder.columns, subsample.sample == list(result.sizes).index(sample)
     for finding in result.findings_of(sample)[:most]:
         place = columns.names.index(finding.column)
         values = subsample.rows.iloc[:, place]
@@ -68,7 +68,7 @@ def _table(title: str, introduction: str, header: Sequence[str], rows: Sequence[
 
 
 def _sections(result: ManyComparison) -> list[Section]:
-    samples, sections = result.samples, [_heatmap_section(result)]
+    samples, sections = result.samples, [_heatmap_section(result)] if result.has_few_pairs else []
     odd = samples.index[(samples["pvalue"] <= result.alpha) & result.reject][:MOST_CHARTED_SAMPLES]
     if cards := [card for sample in odd for card in _cards(result, sample, MOST_CARDS // len(odd))]:
         sections.append(Section("How the most unusual samples differ", "", cards, plotted=3))
@@ -77,8 +77,7 @@ def _sections(result: ManyComparison) -> list[Section]:
         for name, size, auc, pvalue, change in samples[["rows", "auc", "pvalue", "change"]].itertuples()
     ]
     introduction = (
-        "The most unusual come first. The rest includes any odd sample, so with many rows an ordinary sample differs "
-        "from it too, but with a lower AUC."
+        "The most unusual come first. For its p-value, each is compared with the samples that are less unusual."
     )
     header = ["Sample", "Rows", "AUC", "p", "From the rest to this sample"]
     sections.append(_table("Each sample against the rest", introduction, header, rows, "sample"))
@@ -114,7 +113,7 @@ def many_document(result: ManyComparison, names: Sequence[str] | None) -> Docume
     title, *lines = [line.strip() for line in result.details()] or [""]
     return replace(
         base,
-        headline=f"The {count} samples are not all alike" if result.reject else base.headline,
+        headline=label(result.claim + result.scope, 200) if result.reject else base.headline,
         meaning=f"{meaning}{'' if result.reject else ' A small difference may still exist.'} "
         f"They have {result.n_x:,} rows in all.",
         key=(),

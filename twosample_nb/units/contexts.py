@@ -22,10 +22,10 @@ from ..core.containers import match
 from ..core.options import Array, InputError
 from ..core.sources import Source, stack
 from ..encoding.column_types import as_labels
-from ..encoding.screening import single_precision
+from ..encoding.screening import as_seconds, single_precision
 from ..encoding.tables import fit_columns
 from .dataset import column_names
-from .groups import is_per_sample, read_arrays, read_columns
+from .labels import is_per_sample, read_arrays, read_columns, titles_of
 
 # %% ../../nbs/internals/units/contexts.ipynb #4e015d2a
 MOST_CONTEXT_COLUMNS = 200
@@ -35,11 +35,12 @@ TYPED_ROWS = 10_000
 def read_context(sources: Sequence[Source], given: Any) -> tuple[list[pd.DataFrame], tuple[Hashable, ...]]:
     """The context of the rows of x and of y, and the names of the samples' columns that hold it."""
     names: tuple[Hashable, ...] = ()
-    if is_per_sample(given):
+    if is_per_sample(given, len(sources)):
         frames = read_arrays(sources, given, "given")
-        if frames[0].shape[1] != frames[1].shape[1]:
-            raise InputError(f"given has {frames[0].shape[1]} columns for x and {frames[1].shape[1]} for y.")
-        frames = list(match(*frames))
+        for name, frame in zip(titles_of(frames), frames, strict=True):
+            if frame.shape[1] != frames[0].shape[1]:
+                raise InputError(f"given has {frames[0].shape[1]} columns for x and {frame.shape[1]} for {name}.")
+        frames = [match(frames[0], frame)[1] for frame in frames]
     else:
         named = column_names(given)
         are_names = not isinstance(given, pd.DataFrame) and all(isinstance(each, Hashable) for each in named)
@@ -92,6 +93,7 @@ class Context:
     numbers: dict[Hashable, Array]
     labels: list[Array]
     calendar: list[Array]
+    neighbourhoods: tuple[Array, ...] = ()  # codes that are matched exactly, like labels with many levels
     summaries: tuple[Array, ...] = ()  # functions of the whole context, which terms treat as further measured columns
 
     @classmethod
@@ -103,10 +105,19 @@ class Context:
         labels = [_codes(frame.iloc[:, j]) for j in range(frame.shape[1]) if j not in measured]
         labels += [_codes(columns.types[j].words(frame.iloc[:, j])) for j in np.intersect1d(measured, columns.labelled)]
         labels += [np.isnan(values) * 1 for values in numbers.values()]
-        seconds = [np.nan_to_num(numbers[frame.columns[j]]) for j in measured if columns.types[j].kind == "date"]
+        times = {frame.columns[j]: columns.types[j] for j in measured}
+        seconds = [s for name, each in times.items() if (s := as_seconds(numbers[name], each, name)) is not None]
+        seconds = list(map(np.nan_to_num, seconds))
         calendar = [(each // step % count).astype(int) for each in seconds for step, count in ((86_400, 7), (3600, 24))]
         labels, calendar = ([codes for codes in each if np.ptp(codes)] for each in (labels, calendar))
         return cls(frame, numbers, labels, calendar)
+
+    def repeated(self, counts: Array) -> "Context":
+        """The context of a table in which each row occurs as often as its count says."""
+        rows = np.repeat(np.arange(len(counts)), counts)
+        labels, calendar = ([codes[rows] for codes in each] for each in (self.labels, self.calendar))
+        numbers = {name: values[rows] for name, values in self.numbers.items()}
+        return Context(self.frame.iloc[rows], numbers, labels, calendar)
 
     @cached_property
     def cells(self) -> Array:
@@ -123,7 +134,8 @@ class Context:
     @cached_property
     def fine_cells(self) -> Array:
         """The same for the label columns that have too many levels to be modelled."""
-        return joint_codes([codes for codes in self.labels if codes.max() >= MOST_MODELLED_LEVELS], len(self.frame))
+        fine = [codes for codes in self.labels if codes.max() >= MOST_MODELLED_LEVELS]
+        return joint_codes([*fine, *self.neighbourhoods], len(self.frame))
 
     @cached_property
     def _coarse_labels(self) -> list[Array]:
@@ -142,6 +154,11 @@ class Context:
             columns = ranks, special.ndtri(ranks), 12 * np.arcsinh((values - middle) / reach)
             scaled.append((columns[0].astype("f4"), columns[1].astype("f4"), columns[2].astype("f4")))
         return scaled
+
+    def ranks(self, rows: Array) -> Array:
+        """The measured columns of these rows as ranks from 0 to 1, with -1 for a missing value."""
+        own = self._scaled[: len(self._scaled) - len(self.summaries)]
+        return np.nan_to_num(np.column_stack([np.zeros(len(rows)), *(each[0][rows] for each in own)]), nan=-1)
 
     def _shape(self, shape: Shape, rows: Array) -> Array:
         if shape.kind == "level":

@@ -121,10 +121,10 @@ def read_dataset(
     """Check that the samples match, and apply `embed`."""
     check_choice("kind", kind, ("auto", "table", "images", "text"))
     if embed is None:
-        inputs = Dataset(sources, sources, _selector(sources, kind, [*ignore], channel_axis), ignore, kind == "text")
-        if inputs.select is None:
+        dataset = Dataset(sources, sources, _selector(sources, kind, [*ignore], channel_axis), ignore, kind == "text")
+        if dataset.select is None:
             check_width(sources[0].head.shape[1:])
-        return replace(inputs, channel_axis=channel_axis, device=device)
+        return replace(dataset, channel_axis=channel_axis, device=device)
     columns = _selector(sources, "table", [*ignore], None) if ignore else None
     vectors = embedded(sources, embed, rng, columns)
     return Dataset(vectors, sources, _selector(vectors, "table", [], None), ignore, False, channel_axis, device)

@@ -39,10 +39,11 @@ def _set_apart(context: Context, alone: Array, compared: Array) -> str:
     return max(found)[1]
 
 
-def overlap_notes(context: Context, is_x: Array, is_alone: Array) -> list[str]:
+def overlap_notes(context: Context, sample: Array, is_alone: Array) -> list[str]:
     """Notes on the rows that have no counterpart with a similar context."""
     parts, compared = [], np.flatnonzero(~is_alone)
-    for name, side in ((Note("{x}"), is_x), (Note("{y}"), ~is_x)):
+    is_x, is_two = sample == 0, sample.max() == 1
+    for name, side in ((Note("{x}"), is_x), (Note("{y}"), ~is_x)) if is_two else [("the samples", sample >= 0)]:
         if len(alone := np.flatnonzero(is_alone & side)):
             where = _set_apart(context, alone, compared)
             parts.append(
@@ -59,9 +60,14 @@ def overlap_notes(context: Context, is_x: Array, is_alone: Array) -> list[str]:
     return [Note(template, "The contexts barely overlap. " if is_little else "", rows)]
 
 # %% ../../nbs/internals/units/overlap.ipynb #85a1e3c4
-def matched_sets(is_x: Array, strata: Array, rng: np.random.Generator) -> Array:
+def matched_sets(sample: Array, strata: Array, rng: np.random.Generator) -> Array:
     """The number of each item's matched set, or -1. Stratum -1 has none."""
     strata = strata + 1
+    if (count := sample.max() + 1) > 2:  # one item of each sample
+        place, size = places_within(count * strata + sample, rng), (strata.max() + 1) * count
+        sets = np.bincount(count * strata + sample, minlength=size).reshape(-1, count).min(axis=1)
+        return np.where((place < sets[strata]) & (strata > 0), (np.cumsum(sets) - sets)[strata] + place, -1)
+    is_x = sample == 0
     counts = np.stack([np.bincount(strata, side).astype(int) for side in (~is_x, is_x)])
     counts[:, 0] = 0
     shapes = [np.array(shape) for k in (1, 2, 3, 5, 8) for shape in ((1, k), (k, 1))]

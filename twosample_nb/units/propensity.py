@@ -4,13 +4,14 @@
 
 # %% auto #0
 __all__ = ['SELECTION_ROWS', 'ROWS_PER_PLAIN_TERM', 'ROWS_PER_TERM', 'MOST_TERMS', 'LEAST_GAIN', 'FITTED_ROWS', 'CHUNK_ROWS',
-           'MOST_SUMMARIES', 'ROWS_PER_SUMMARY', 'choose_terms', 'chunks_of', 'log_odds', 'with_summaries',
-           'odds_strata']
+           'MOST_SUMMARIES', 'ROWS_PER_SUMMARY', 'MOST_CLUSTERS', 'choose_terms', 'chunks_of', 'log_odds',
+           'with_summaries', 'odds_strata', 'propensity_strata']
 
 # %% ../../nbs/internals/units/propensity.ipynb #2b424ff9
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
@@ -115,3 +116,24 @@ def odds_strata(odds: Array, cells: Array, rng: np.random.Generator) -> Array:
     strata = np.empty(len(odds), np.int64)
     strata[order] = joint_codes([cells[order], np.floor(steps + odds[order])], len(odds))
     return strata
+
+# %% ../../nbs/internals/units/propensity.ipynb #1f2cc5da
+MOST_CLUSTERS = 100
+
+
+def propensity_strata(
+    context: Context, rows: Array, sample: Array, rng: np.random.Generator
+) -> tuple[Array, list[Term]]:
+    """The stratum of each of these rows, and the terms that predict their samples."""
+    cells, samples = context.fine_cells[rows], np.unique(sample)
+    if len(samples) == 2:
+        odds, terms = log_odds(context, rows, is_x := sample == samples[0], rng)
+        return odds_strata(odds, cells, rng) if odds[is_x].min() <= odds[~is_x].max() else sample, terms
+    from sklearn.cluster import MiniBatchKMeans
+
+    fits = [log_odds(context, rows, sample == k, rng) for k in samples]
+    chances = np.sqrt(special.expit(np.column_stack([odds for odds, _ in fits])))
+    count = min(MOST_CLUSTERS, round(math.sqrt(len(rows) / len(samples))), len(np.unique(chances[:5000], axis=0)))
+    clusters = MiniBatchKMeans(count, n_init=1, random_state=int(rng.integers(2**31))).fit_predict(chances)
+    ranked = zip_longest(*(terms for _, terms in fits))
+    return joint_codes([cells, clusters], len(rows)), [term for level in ranked for term in level if term][:MOST_TERMS]

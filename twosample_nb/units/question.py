@@ -6,7 +6,7 @@
 __all__ = ['Question']
 
 # %% ../../nbs/internals/units/question.ipynb #02589846
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -15,9 +15,13 @@ import pandas as pd
 
 from ..core.containers import listed
 from ..core.options import Array
+from ..core.results import named
 
 # %% ../../nbs/internals/units/question.ipynb #5318029c
-@dataclass(frozen=True, eq=False)
+_IN_JSON = "kind", "columns", "is_exact", "is_inferred", "is_about_rows", "sentence", "explained"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Question:
     """Which rows were shuffled.
 
@@ -26,7 +30,14 @@ class Question:
     columns
         The columns that hold the groups, the key of the pairs, or the context.
     is_exact
-        False if the p-value rests on a model of the context.
+        False if the p-value is approximate: for blocks, weights, groups whose sizes differ between the samples, a
+        model of the context, and any dependence that was inferred.
+    is_inferred
+        Whether the data decided which rows belong together, because the user did not say.
+    is_about_rows
+        Whether each sample is a single unit, such as one day, so that nothing follows about the process behind it.
+    sentence
+        What was shuffled and why, and how to say otherwise.
     explained
         The share of the raw difference that the context explains, from 0 to 1. `None` if there is no context, or no
         raw difference that stands out from noise.
@@ -40,8 +51,23 @@ class Question:
     columns: tuple[Hashable, ...] = ()
     is_exact: bool = True
     explained: float | None = None
-    uncompared: tuple[Array, Array] = field(default=(np.zeros(0, int), np.zeros(0, int)), repr=False)
+    uncompared: tuple[Array, ...] = field(default=(np.zeros(0, int), np.zeros(0, int)), repr=False)
     contexts: pd.DataFrame | None = field(default=None, repr=False)
+
+    is_inferred: bool = False
+    is_about_rows: bool = False
+    sentence: str = "Single rows were shuffled."
+
+    def __repr__(self) -> str:
+        return str(self.sentence)
+
+    def lines(self, names: Sequence[str] = ("x", "y")) -> list[str]:
+        """The sentence with the samples' `names`, and what the verdict does not cover."""
+        limit = (
+            "Each sample is a single stretch of time, so this says nothing about the process behind the rows. To learn "
+            "whether they differ more than such stretches usually do, use Monitor."
+        )
+        return [named(self.sentence, names), *[limit] * self.is_about_rows]
 
     @property
     def qualifier(self) -> str:
@@ -52,5 +78,7 @@ class Question:
 
     def to_dict(self) -> dict[str, Any]:
         """The fields for JSON, with the uncompared rows counted."""
-        shown = {name: getattr(self, name) for name in ("kind", "columns", "is_exact", "explained")}
+        shown = {name: getattr(self, name) for name in _IN_JSON}
+        if len(self.uncompared) > 2:
+            return shown | {"uncompared": list(map(len, self.uncompared))}
         return shown | {"uncompared_x": len(self.uncompared[0]), "uncompared_y": len(self.uncompared[1])}

@@ -19,6 +19,7 @@ from ..core.shuffles import Shuffles
 from ..core.sources import Source, rows_of
 from ..encoding.encoder import Encoder
 from ..encoding.views import Views
+from .groups import design_of_groups
 
 # %% ../../nbs/internals/units/subsample.ipynb #714218fb
 MOST_HELD_ROWS = 20_000  # of each sample
@@ -62,7 +63,7 @@ def pool_sides(sizes: Sequence[int], available: Sequence[int], most: int, rng: n
 # %% ../../nbs/internals/units/subsample.ipynb #b3a5c16d
 @dataclass(frozen=True, eq=False)
 class Subsample:
-    """Rows of both samples, and for each row its side, its number in its own sample and its group.
+    """Rows of all samples, and for each row its sample, its number in its own sample and its group.
 
     Attributes
     ----------
@@ -75,34 +76,44 @@ class Subsample:
     strata
         With a context, rows trade labels only within these. The tested rows are then matched on them.
     weights
-        With a context or pairs, how much each row counts in a description.
-    is_paired
-        Whether each group among the tested rows is one row of x and one of y.
+        With a context, pairs or sampling weights, how much each row counts in a description.
+    pairs
+        The number of each row's pair. Among the tested rows, a pair is one row of x and one of y.
     """
 
     encoder: Encoder
     rows: Any
-    is_x: Array
+    sample: Array
     numbers: Array
     is_tested: Array
     groups: Array | None = None
     originals: Any = None
     strata: Array | None = None
     weights: Array | None = None
-    is_paired: bool = False
+    pairs: Array | None = None
+
+    @cached_property
+    def is_x(self) -> Array:
+        """Whether each row is of the first sample."""
+        return np.asarray(self.sample == 0)
+
+    @property
+    def is_paired(self) -> bool:
+        """Whether the rows come in pairs."""
+        return self.pairs is not None
 
     def __len__(self) -> int:
-        return len(self.is_x)
+        return len(self.sample)
 
     def take(self, places: Array) -> "Subsample":
         """The rows at these positions, or under this mask."""
-        names = ("rows", "is_x", "numbers", "is_tested", "groups", "originals", "strata", "weights")
+        names = ("rows", "sample", "numbers", "is_tested", "groups", "originals", "strata", "weights", "pairs")
         parts = {name: getattr(self, name) for name in names}
         return replace(self, **{name: rows_of(part, places) for name, part in parts.items() if part is not None})
 
-    def relabelled(self, is_x: Array) -> "Subsample":
-        """The same rows on other sides. Views that are already there are shared."""
-        other = replace(self, is_x=is_x)
+    def against(self, sample: int) -> "Subsample":
+        """The same rows with one `sample` as y, and the others as x. Views that are already there are shared."""
+        other = replace(self, sample=(self.sample == sample).astype(int))
         vars(other).update({name: value for name, value in vars(self).items() if name == "views"})
         return other
 
@@ -124,9 +135,9 @@ class Subsample:
     @property
     def partners(self) -> tuple[Array, Array]:
         """The position of each tested pair's row of x, and of its row of y."""
-        assert self.is_paired and self.groups is not None
+        assert self.pairs is not None
         x, y = (np.flatnonzero(side & self.is_tested) for side in (self.is_x, ~self.is_x))
-        _, of_x, of_y = np.intersect1d(self.groups[x], self.groups[y], return_indices=True)
+        _, of_x, of_y = np.intersect1d(self.pairs[x], self.pairs[y], return_indices=True)
         return x[of_x], y[of_y]
 
     def shuffled(self, most: int, rng: np.random.Generator) -> "Subsample":
@@ -148,7 +159,7 @@ class Subsample:
         if self.strata is not None:
             design = Design.stratified((self.strata[self.is_x], self.strata[~self.is_x]), rng, groups=groups)
         elif groups is not None:
-            design = Design.grouped(groups, rng)
+            design = design_of_groups(groups, rng)
         else:
             return unit, Shuffles.draw(Design.free(self.is_x), n_resamples, rng)
         unit[self.is_x], unit[~self.is_x] = design.units(0, 0), design.units(1, 0) + design.is_x.sum()
