@@ -193,7 +193,7 @@ def test_large_files_are_never_loaded(method, rng, monkeypatch):
         ("a.csv b.csv --sep , --sep , --sep ,", "one for each file"),
         ("penguins.csv --by species --method mmd", "Choose two with --levels"),
         ("penguins.csv --by kind", "no column 'kind'"),
-        ("penguins.csv --by species --given sex", "--levels"),
+        ("penguins.csv --by species --paired sex", "--levels"),
         ("a.csv b.csv --given p --ignore P", "--given already leaves"),
         ("a.csv b.csv --given p q", "Repeat --given"),
         ("a.csv b.csv --paired p --paired-by-order", "not both"),

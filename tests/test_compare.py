@@ -73,15 +73,16 @@ def test_level_with_groups(shared):
         return null_pvalue(x, y, rng, **{"groups": who, **options})
 
     assert_calibrated(trial)
-    assert all(trial(np.random.default_rng(seed), groups=None) <= 0.2 for seed in range(5))
+    assert all(trial(np.random.default_rng(seed), groups=None, independent=True) <= 0.2 for seed in range(5))
 
 
-def test_level_with_blocks_and_a_warning_without():
+def test_level_with_blocks_told_or_inferred():
     def stretches(rng):
         return np.split(signal.lfilter([1], [1, -0.9], rng.standard_normal(1300))[100:], 2)
 
     assert_calibrated(lambda rng: null_pvalue(*stretches(rng), rng, block_size=75))
-    assert "block_size=" in quick(*stretches(np.random.default_rng(0))).notes[0]
+    assert_calibrated(lambda rng: null_pvalue(*stretches(rng), rng))
+    assert not quick(*stretches(np.random.default_rng(0)), block_size=75).design.is_exact
 
 
 def test_groups_by_column_find_a_change_within_customers(rng):

@@ -22,17 +22,17 @@ def test_level_with_groups_of_unequal_sizes(first):
     assert_calibrated(lambda rng: null_pvalue(customers(rng, 10, 4), customers(rng, 20, 2, first), rng, groups="who"))
 
 
-def test_thinned_groups_keep_their_power_and_their_numbers(rng):
+def test_groups_of_other_sizes_keep_their_power_and_their_numbers(rng):
     x, y = customers(rng, 30, 7), customers(rng, 60, 5, 100, shift=1.5)
     r = quick(x, y, groups="who")
-    assert r.reject and "60 rows of x and 0 of y were not tested" in r.notes[1]
+    assert r.reject and "sizes of the groups differ" in r.notes[0] and not r.design.is_exact
     assert r.columns.value_x["a"] == pytest.approx(x.a.mean()) and r.columns.median_x["a"] == x.a.median()
 
 
 def test_new_groups_on_one_side_are_tested(rng):
     y = pd.concat([customers(rng, 30, 4), customers(rng, 100, 4, 100, shift=5)])
     r = quick(customers(rng, 30, 4), y, groups="who")
-    assert r.reject and "100 groups that occur only in y" in r.notes[1]
+    assert r.reject and "100 groups that occur in only one sample" in r.notes[0]
 
 
 def test_no_pair_is_named_when_only_the_columns_change():
@@ -144,7 +144,9 @@ def test_every_number_of_every_column_agrees_with_pandas(seed, rows):
     assert table["size"].between(0, 1).all() and (table.low < table.high).all()
 
 
-def test_copies_count_once_before_groups_are_thinned(rng):
-    x, y = customers(rng, 20, 6), customers(rng, 20, 2, 100)
-    r = quick(pd.concat([x, x[::3]]), pd.concat([y, y[::4]]), groups="who")
-    assert "80 rows of x and 0 of y were not tested" in r.notes[1] and r.notes[2].startswith("Before that, 50 rows")
+def test_level_with_copies_inside_groups_of_other_sizes():
+    def pvalue(rng):
+        x, y = customers(rng, 20, 6), customers(rng, 20, 2, 100)
+        return null_pvalue(pd.concat([x, x[::3]]), pd.concat([y, y[::4]]), rng, groups="who")
+
+    assert_calibrated(pvalue)

@@ -175,7 +175,7 @@ def test_labels_that_never_repeat_get_a_note():
 
 
 def test_groups_without_counterparts_get_a_note(frames):
-    assert "only in y" in quick(*frames, groups=(np.arange(128) // 8, np.arange(128) // 7)).notes[1]
+    assert "only one sample" in quick(*frames, groups=(np.arange(128) // 8, np.arange(128) // 7)).notes[0]
 
 
 def test_notes_from_reading_images_reach_the_result(rng, tmp_path):

@@ -14,7 +14,6 @@ from test_loss import every_kernel, kernels
 from test_ntk import dense
 
 import twosample_nb as ts
-from twosample_nb import comparison
 from twosample_nb.components.component import Component, Features
 from twosample_nb.units import preparation
 
@@ -111,7 +110,7 @@ def test_compare_gives_the_same_evidence_with_every_component(rng, gpu, monkeypa
 
 
 @pytest.mark.parametrize("route", ["quadratic", "linear"])
-def test_new_features_follow_the_device_and_released_ones_stay_on_the_cpu(rng, gpu, monkeypatch, route):
+def test_new_features_follow_the_device(rng, gpu, route):
     seen = set()
 
     @dataclass(frozen=True)
@@ -126,18 +125,11 @@ def test_new_features_follow_the_device_and_released_ones_stay_on_the_cpu(rng, g
             seen.add(views["points"].device.type)
             return views["points"] - self.centre
 
-    def recipe(views, rng):
-        def judge(sums, shuffles):
-            return comparison.Verdict({"mean": shuffles.z(sums)[0].abs()})
-
-        return comparison.Component(lambda views: torch.from_numpy(np.tanh(views["points"].numpy())), judge)
-
-    monkeypatch.setattr(comparison, "COMPONENTS", [("points", recipe)])
-    components = [Component("centred", Centred, lambda z: z[0].abs()), *comparison.added_components()]
+    components = [Component("centred", Centred, lambda z: z[0].abs())]
     x, y = rng.standard_normal((2, 50, 1))
     with gpu:
         result = ts.compare(x, y + 2, components=components, route=route, n_resamples=99, device="cuda", rng=0)
-    assert seen == {"cuda"} and list(result.statistics.pvalue) == [0.01, 0.01]
+    assert seen == {"cuda"} and list(result.statistics.pvalue) == [0.01]
 
 
 @needs_gpu

@@ -17,10 +17,6 @@ import twosample_nb as ts
 from twosample_nb.components.component import Component, Features
 from twosample_nb.core.design import Design
 
-CHEAP = [
-    each for each in ts.default_components() if each.name in ("a column", "a departure", "whitened mean", "a pair")
-]
-
 
 class FirstValue(Features):
     view = "values"
@@ -61,18 +57,18 @@ def whole(result):
 
 def null_pairs(rng):
     x, y = 5 * rng.lognormal(size=(15, 2)) + rng.normal(size=(2, 15, 2))
-    return quick(x, y, rng, 19, paired=True, components=CHEAP)
+    return quick(x, y, rng, 19, paired=True)
 
 
 def null_strata(rng):
     site = rng.integers(0, 6, 50)
     x, y = dealt(rng, pd.DataFrame({"site": site, "value": rng.normal(site, 0.1 + site)}), (site - 2.5) / 2)
-    return quick(x, y, rng, 19, given="site", components=CHEAP)
+    return quick(x, y, rng, 19, given="site")
 
 
 def null_context(rng):
     x, y = confounded(rng, 150)
-    return quick(x, y, rng, 19, given=["age", "sex"], ignore="smoker", components=CHEAP)
+    return quick(x, y, rng, 19, given=["age", "sex"], ignore="smoker")
 
 
 def null_groups_in_a_context(rng):
@@ -80,14 +76,14 @@ def null_groups_in_a_context(rng):
     is_x = rng.random(60) < special.expit(age)
     who = np.repeat(np.arange(60), np.where(is_x, 4, 2))
     table = pd.DataFrame({"who": who, "age": age[who], "value": rng.normal(rng.normal(2 * age)[who], 0.3)})
-    return quick(table[is_x[who]], table[~is_x[who]], rng, 19, given="age", groups="who", components=CHEAP)
+    return quick(table[is_x[who]], table[~is_x[who]], rng, 19, given="age", groups="who")
 
 
 def null_context_within_groups(rng):
     who = np.arange(240) // 6
     hour = rng.normal(who < 20)
     table = pd.DataFrame({"who": who, "hour": hour, "value": rng.normal(2 * hour + rng.normal(size=40)[who], 0.3)})
-    return quick(table[who < 20], table[who >= 20], rng, 19, given="hour", groups="who", components=CHEAP)
+    return quick(table[who < 20], table[who >= 20], rng, 19, given="hour", groups="who")
 
 
 def null_many(rng):
@@ -95,7 +91,7 @@ def null_many(rng):
 
 
 def null_sequential(rng):
-    return quick(*rng.normal(size=(2, 12, 2)), rng, 19, min_pvalue=0.002, components=CHEAP)
+    return quick(*rng.normal(size=(2, 12, 2)), rng, 19, min_pvalue=0.002)
 
 
 @pytest.mark.parametrize(
@@ -168,7 +164,7 @@ def test_a_small_change_within_pairs_is_found_and_stated(rng, n, route):
 
 def test_copied_pairs_are_counted_once(rng):
     x, y = np.tile(rng.normal(size=(2, 30, 3)), (1, 4, 1))
-    assert "90 pairs repeat" in " ".join(quick(x, y, paired=True, components=CHEAP).notes)
+    assert "90 pairs repeat" in " ".join(quick(x, y, paired=True).notes)
 
 
 # Contexts
@@ -212,7 +208,7 @@ def test_dates_and_gaps_as_context_and_rows_without_a_counterpart(rng):
     days = np.r_[rng.uniform(0, 200, 300), rng.uniform(0, 100, 150)]
     table = pd.DataFrame({"day": pd.Timestamp("2024") + pd.to_timedelta(days, "D"), "value": rng.normal(days / 20)})
     table.loc[::10, "day"] = pd.NaT
-    result = quick(table[:300], table[300:], given="day", components=CHEAP)
+    result = quick(table[:300], table[300:], given="day")
     alone = result.design.uncompared[0]
     assert (
         not result.reject
@@ -230,15 +226,15 @@ def test_images_and_text_take_an_array_for_each_sample(rng):
         for each in light
     ]
     for x, y in (images, texts):
-        assert quick(x, y, alpha=0.01, components=CHEAP).reject
-        assert not whole(quick(x, y, alpha=0.01, given=light, components=CHEAP))["reject"]
+        assert quick(x, y, alpha=0.01).reject
+        assert not whole(quick(x, y, alpha=0.01, given=light))["reject"]
 
 
 @pytest.mark.parametrize("options", [{"given": ["age", "sex"]}, {"paired": "key"}])
 def test_chunks_on_dask_and_an_subsample_give_the_same_changes(rng, options, monkeypatch):
     monkeypatch.setattr("twosample_nb.units.subsample.MOST_HELD_ROWS", 400)
     x, y = (frame.reset_index(drop=True).assign(key=range(len(frame))) for frame in confounded(rng, 2400, shift=0.4))
-    options = {**options, "components": CHEAP, "ignore": () if "paired" in options else "key"}
+    options = {**options, "ignore": () if "paired" in options else "key"}
     results = quick(x, y, **options), quick(dd.from_pandas(x, 3), dd.from_pandas(y, 2), **options)
     assert results[0].reject and results[1].reject and len(results[1].analysis.subsample) <= 800
     assert results[1].columns.difference["pressure"] == pytest.approx(results[0].columns.difference["pressure"])
@@ -248,8 +244,14 @@ def test_chunks_on_dask_and_an_subsample_give_the_same_changes(rng, options, mon
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"paired": True, "given": "age"}, "cannot be combined with given="),
-        ({"paired": "key", "groups": "sex"}, "cannot be combined with groups="),
+        ({"weights": "key", "given": "age"}, "cannot be combined with given="),
+        ({"independent": True, "groups": "sex"}, "cannot be combined with groups="),
+        ({"weights": "age"}, "weights= is negative"),
+        ({"weights": "sex"}, "row 0 of x, the value of weights= is not a finite number"),
+        ({"weights": ([1] * 30, [1] * 19 + [None])}, "row 19 of y, the value of weights= is missing"),
+        ({"weights": ([0] * 30, [1] * 20)}, "fewer than 2 rows"),
+        ({"counts": ([1.5] * 30, [1] * 20)}, "not a whole number"),
+        ({"counts": ([1e12] * 30, [1] * 20)}, "limit"),
         ({"paired": True}, "x has 30 rows and y has 20"),
         ({"paired": "sex"}, "2 of the keys in x are repeated"),
         ({"paired": "key"}, "at least 2 keys"),
@@ -310,7 +312,7 @@ def test_many_samples_of_images_and_of_text(rng):
         (pd.DataFrame({"a": [1, 2]}), {"by": "b"}, "no column 'b'"),
         (pd.DataFrame({"a": [1, 2]}), {"by": [1, 2, 3]}, "each of the 2 rows"),
         ({"a": {"p": [1, 2]}, "b": {"q": [1, 2]}}, {}, "sample 'a' as x and 'b' as y"),
-        ({"a": [1, 2], "b": [1, 2]}, {"groups": "who"}, "cannot take groups="),
+        ({"a": [1, 2], "b": [1, 2], "c": [1, 2]}, {"paired": True}, "for two samples"),
     ],
 )
 def test_bad_samples(samples, options, message):

@@ -7,7 +7,7 @@ from importlib.util import resolve_name
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "twosample_nb"
-ORDER = "core methods encoding io units components inference findings explain comparison"
+ORDER = "core encoding io findings units methods components inference explain comparison"
 ORDER += " monitoring report cli experiments"
 LAYERS = {package: level for level, package in enumerate(ORDER.split())}
 

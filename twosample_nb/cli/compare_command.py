@@ -13,7 +13,7 @@ from typing import Any
 
 import click
 
-from .methods import METHODS, run_test
+from .methods import DESIGN, METHODS, run_test
 from .program import check_report, imported, main, say
 from .reading import are_small, reading_flags, reading_options
 
@@ -107,6 +107,7 @@ _EPILOG = "\b\nMethods:\n" + "\n".join(f"  {name:21}{method.about}" for name, me
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON, and nothing else.")
 @click.option("--report", metavar="FILE", help="Also write a self-contained HTML page.")
+@click.option("--examples", is_flag=True, help="Let the page and the JSON quote rows and rare values.")
 @click.option("--fail-on-difference", is_flag=True, help="Exit with status 1 if the samples differ.")
 @click.option(
     "--min-effect", type=float, metavar="AUC", help="Count only a difference whose AUC exceeds this, such as 0.6."
@@ -149,6 +150,7 @@ def compare(
     seed: int,
     as_json: bool,
     report: str | None,
+    examples: bool,
     fail_on_difference: bool,
     paired_by_order: bool,
     **rest: Any,
@@ -173,7 +175,7 @@ def compare(
         raise click.UsageError("Give --paired COLUMN or --paired-by-order, not both.")
     reading = reading_options(given)
     _check_roles(by, given, reading)
-    if unused := [name for name in given if name not in METHODS[method].takes]:
+    if unused := [name for name in given if name not in (*METHODS[method].takes, *DESIGN)]:
         takers = ", ".join(name for name, each in METHODS.items() if unused[0] in each.takes)
         raise click.UsageError(
             f"--{unused[0].replace('_', '-')} does not apply to --method {method}, only to {takers}."
@@ -191,11 +193,11 @@ def compare(
     from twosample_nb.core.results import printable
 
     if as_json:
-        say(json.dumps(result.to_dict(), allow_nan=False, indent=1))
+        say(json.dumps(result.to_dict(examples=examples), allow_nan=False, indent=1))
     else:
         text = result.summary(names) if by and names else str(result)  # long paths would crowd the sentences
         say("".join(f"{side}: {printable(name)}\n" for side, name in zip("xy", names or (), strict=False)) + text)
     if report is not None:
-        result.to_html(report, names=names)
+        result.to_html(report, names=names, examples=examples)
         say(f"Wrote {printable(report)}", aside=as_json)
     return int(fail_on_difference and result.reject)

@@ -29,6 +29,7 @@ from ..core.results import Result, jsonable
 from ..core.samples import as_numbers, check_width
 from ..core.sources import MemorySource, Source, aligner, match_heads, rows_of, stack
 from ..encoding.nearest import Points, search, table_points, vector_points
+from ..encoding.screening import ID_NAME, bookkeeping_columns
 
 # %% ../../nbs/internals/comparison/copying.ipynb #c7acb876
 NEIGHBOURS = 10
@@ -101,7 +102,7 @@ class CopyingResult(Result):
         if not generated.all():
             counts = (generated == 0).sum(), (held_out == 0).sum()
             lines.append("Rows at distance zero from a training row: {:,} generated and {:,} held out.".format(*counts))
-        if self.reject and self.pvalues["relative"] > self.alpha:
+        if self.reject and self.pvalues["relative"] > self.alpha and np.mean(generated == 0) <= np.mean(held_out == 0):
             lines.append(
                 "Generated rows are not especially close to single training rows, so the generator may favour the "
                 "crowded parts of the data rather than copy."
@@ -109,7 +110,7 @@ class CopyingResult(Result):
         closest = self.pairs.head(3)[["generated", "train", "distance"]].itertuples(index=False)
         return [*lines, "The closest pairs:", *("  generated[{}] and train[{}], at {:.3g}".format(*p) for p in closest)]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, *, examples: bool = False) -> dict[str, Any]:
         """The result in the types of strict JSON, with the closest eight `pairs`."""
         return {**super().to_dict(), "pairs": jsonable(self.pairs.head(SHOWN_PAIRS))}
 
@@ -143,8 +144,19 @@ def _sources(given: Sequence[Any], embed: Embed | None, ignore: Any) -> list[Sou
     return sources
 
 
-def _points(sources: Sequence[Source], are_embedded: bool) -> tuple[Points, str, list[str]]:
-    """The rows of the three samples in order, what their distance is measured on, and notes."""
+def _without_ids(sources: list[Source]) -> tuple[list[Source], list[str]]:
+    """The samples less their ID columns, which would set a copy apart and make a fresh row look like one."""
+    if not all(isinstance(source.head, pd.DataFrame) for source in sources):
+        return sources, []
+    frames = list(map(aligner(sources), (source.load() for source in sources)))
+    found = bookkeeping_columns([frame.iloc[:20_000] for frame in frames[:2]], sum(map(len, frames)), ())
+    names = [name for name in found if ID_NAME.search(str(name)) or frames[0][name].dtype.kind in "iu"]
+    notes = [*(note for source in sources for note in source.notes), f"Column {listed(names)} was left out as an ID."]
+    return ([MemorySource(frame.drop(columns=names)) for frame in frames], notes) if names else (sources, [])
+
+
+def _points(sources: Sequence[Source], are_embedded: bool) -> tuple[Points, str, list[str], str]:
+    """The rows of the three samples in order, what their distance is measured on, notes, and a doubt or none."""
     parts = list(map(aligner(sources), (source.load() for source in sources)))
     shape, n_train = parts[0].shape[1:], len(parts[0])
     check_width(shape)
@@ -160,24 +172,46 @@ def _points(sources: Sequence[Source], are_embedded: bool) -> tuple[Points, str,
             points,
             "standardised columns and labels" if points.labels.size else "standardised columns",
             [*points.notes],
+            "",
         )
     rows = [as_numbers(part, name) for part, name in zip(parts, NAMES, strict=True)]
-    are_images, notes = len(shape) > 1, []
+    are_images, doubt = len(shape) > 1, ""
     ends = [(float(part.min()), float(part.max())) for part in rows[1:]]
     if are_images and np.diff(ends).max() > RANGE_FACTOR * np.diff(ends).min():
-        notes.append(
+        doubt = (
             "Held-out values run from {:.3g} to {:.3g}, but generated ones from {:.3g} to {:.3g}. Copies on another "
             "scale are not found, so put all three samples on the same one.".format(*ends[0], *ends[1])
         )
     metric = "embeddings" if are_embedded else "pixels" if are_images else "the values as given"
-    return vector_points(stack(rows), n_train), metric, notes
+    return vector_points(stack(rows), n_train), metric, [doubt] * bool(doubt), doubt
 
 # %% ../../nbs/internals/comparison/copying.ipynb #dd421a94
 PROBE_ROWS = 200
 PROBE_ALPHA = 1e-4  # strict, as the probes' distances depend on each other and the p-value is approximate
 
 
-def _yardstick_notes(held_out: Array, probes: Array) -> list[str]:
+def _exceeds(more: Array, fewer: Array) -> bool:
+    """Whether distances of zero are clearly commoner among the first."""
+    table = [[np.sum(each == 0), np.sum(each > 0)] for each in (more, fewer)]
+    return bool(stats.fisher_exact(table, alternative="greater").pvalue < PROBE_ALPHA)
+
+
+def _doubt(held_out: Array, generated: Array, probes: Array) -> str:
+    """Why these distances cannot show that nothing was copied, or the empty string."""
+    if _exceeds(held_out, probes):
+        return (
+            f"{np.sum(held_out == 0):,} of the {len(held_out):,} held-out rows equal a training row, far more than "
+            "training rows equal each other. They were not really held out and would hide copying, so remove them."
+        )
+    if _exceeds(generated, np.r_[held_out, probes]):
+        return (
+            f"{np.sum(generated == 0):,} generated rows equal a training row, far more than training rows equal each "
+            f"other, but {len(held_out):,} held-out rows are too few to test that. Hold out more rows."
+        )
+    return ""
+
+
+def _held_out_notes(held_out: Array, probes: Array) -> list[str]:
     """Warnings, from the distances of held-out rows and of training rows to the nearest other training row."""
     notes = []
     if equal := int((held_out == 0).sum()):
@@ -188,7 +222,7 @@ def _yardstick_notes(held_out: Array, probes: Array) -> list[str]:
     if stats.mannwhitneyu(held_out, probes * (1 + RESOLUTION), alternative="greater").pvalue < PROBE_ALPHA:
         notes.append(
             "Held-out rows are further from the training rows than those are from each other, so even a generator "
-            "that copies nothing can look too close. Split the real rows at random, and pass ID columns as ignore=."
+            "that copies nothing can look too close. Split the real rows at random."
         )
     return notes
 
@@ -208,7 +242,8 @@ def copying_test(
     """Test whether generated rows lie closer to the training rows than fresh data does.
 
     The level is exact if generated and held-out rows share a distribution. Passing the test is no guarantee of
-    privacy: one copied row among many cannot be significant.
+    privacy: one copied row among many cannot be significant. Where the samples could not have shown copying, because
+    held-out rows leaked or are too few, or images are on another scale, the answer is an `InputError` and not a pass.
 
     Parameters
     ----------
@@ -223,7 +258,7 @@ def copying_test(
         A function or torch module from a batch of rows to vectors, between which distances are measured. It can find
         copies that were shifted or reworded. It must not have been trained on `held_out` or `generated`.
     ignore
-        Columns of a frame to leave out, such as IDs.
+        Columns of a frame to leave out. Those that are plainly IDs are left out anyway.
     alpha, n_resamples
         The level of the test, and the number of shuffled labellings.
     rng
@@ -249,7 +284,8 @@ def copying_test(
     n_resamples, (generator, seed) = check_resamples(n_resamples, alpha), seeded(rng)
     sources = _sources((train, held_out, generated), embed, ignore)
     n_train, n, m = map(len, sources)
-    points, metric, notes = _points(
+    sources, of_ids = _without_ids(sources) if embed is None else (sources, [])
+    points, metric, notes, doubt = _points(
         sources if embed is None else embedded(sources, embed, generator), embed is not None
     )
     repeats = find_repeats(sources[1], sources[2])
@@ -265,6 +301,9 @@ def copying_test(
     sums = [rank_sums(score[kept], labels) for score in scores]
     statistics = fuse(np.concatenate(sums)).clip(min=0)  # no evidence at all can round to just below zero
 
+    doubt = doubt or _doubt(distances[:n, 0], distances[n:, 0], found.distances[n + m :, 1])
+    if doubt and permutation_pvalue(statistics) > alpha:
+        raise InputError(doubt)
     pairs = pd.DataFrame(
         {
             "generated": np.arange(m),
@@ -275,7 +314,7 @@ def copying_test(
         }
     ).sort_values("distance", kind="stable", ignore_index=True)
     notes += [f"With held_out as x and generated as y: {note}" for note in repeats.notes]
-    notes += [*_yardstick_notes(distances[:n, 0], found.distances[n + m :, 1]), *reach_notes(labels, alpha)]
+    notes += [*_held_out_notes(distances[:n, 0], found.distances[n + m :, 1]), *reach_notes(labels, alpha)]
     return CopyingResult(
         method="Copying test of held-out against generated rows",
         statistic=float(statistics[0]),
@@ -285,7 +324,7 @@ def copying_test(
         n_y=m,
         seed=seed,
         null_distribution=statistics[1:],
-        notes=tuple(dict.fromkeys([*(note for source in sources for note in source.notes), *notes])),
+        notes=tuple(dict.fromkeys([*(note for source in sources for note in source.notes), *of_ids, *notes])),
         pairs=pairs,
         held_out_distances=distances[:n, 0],
         examples=(_examples(sources, 2, pairs["generated"]), _examples(sources, 0, pairs["train"])),

@@ -152,7 +152,11 @@ class ManyComparison(Result):
         """The columns in which one sample differs from the rest, strongest first. The rest is x, and the sample y."""
         if sample not in self.sizes:
             raise InputError(f"There is no sample {sample!r}; the samples are {listed(self.sizes, 20)}.")
-        return [each for each in self.analysis.findings(list(self.sizes).index(sample)) if each.pvalue <= self.alpha]
+        return [
+            each
+            for each in self.analysis.findings(list(self.sizes).index(sample))
+            if each.pvalue <= self.alpha and each.name not in self.analysis.totals.rare_terms
+        ]
 
     def _change(self, sample: Hashable) -> str:
         found = self.findings_of(sample)[:MOST_NAMED]
@@ -245,7 +249,9 @@ class ManyComparison(Result):
             return []
         odd, columns = (
             self._ranking[self._ranking.pvalue <= self.alpha],
-            self.columns.index[self.columns.pvalue <= self.alpha],
+            self.columns.index[self.columns.pvalue <= self.alpha].drop(
+                self.analysis.totals.rare_terms, errors="ignore"
+            ),
         )
         lines = ["From the rest to each sample, most unusual first:" if len(odd) else "No single sample stands out."]
         for name, _, pvalue, auc in odd[:MOST_LINES].itertuples():
@@ -258,9 +264,11 @@ class ManyComparison(Result):
         lines = [self.verdict(), *self.details(), *self.design.lines(), f"{self.method}: {facts}, seed {self.seed}."]
         return [printable(line) for line in (*lines, *(f"Note: {note}" for note in self.notes))]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, *, examples: bool = False) -> dict[str, Any]:
         """The result in the types of strict JSON."""
         tables = {name: getattr(self, name).reset_index() for name in ("samples", "columns")}
+        if not examples:
+            tables["columns"] = tables["columns"][~self.columns.index.isin(self.analysis.totals.rare_terms)]
         pairs = {"between": self.between.reset_index(), "order": self.order} if self.has_few_pairs else {}
         common = {name: value for name, value in super().to_dict().items() if name not in ("n_x", "n_y")}
         return {**common, **jsonable({**tables, **pairs, "design": self.design.to_dict()})}

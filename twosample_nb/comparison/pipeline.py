@@ -16,6 +16,7 @@ import torch
 
 from ..components.component import Component, Pool
 from ..components.departures import Departures
+from ..components.moments import Moments
 from ..core.options import Array, InputError
 from ..core.permutations import reach_notes
 from ..core.sources import Sums
@@ -29,7 +30,7 @@ from ..inference.contrasts import Summed, affordable
 from ..inference.fusion import Evidence, weigh
 from ..inference.model import Model
 from ..inference.small_pvalues import continued
-from ..inference.sums import UnitSums, sum_units
+from ..inference.sums import UnitSums, sum_sources, sum_units
 from ..units.counts import Expanded
 from ..units.layout import Layout
 
@@ -57,9 +58,13 @@ def _whole_sums(model: Model, weights: Array | None, starts: Array, chunk: Any, 
 
 
 def _totals(layout: Layout, model: Model, sums: UnitSums) -> Totals:
-    model, design = replace(model, features=tuple(e for e in model.features if type(e) in DESCRIBED)), layout.design
+    model, design = (
+        replace(model, features=tuple(e for e in model.features if type(e) in DESCRIBED)),
+        (layout.whole or layout).design,
+    )
     features, sources = {type(each): each for each in model.features}, layout.prepared.dataset.sources
-    if any(map(len, layout.prepared.dropped)):
+    has_all = layout.whole is not None and layout.whole.weights is layout.units.weights
+    if any(map(len, layout.prepared.dropped)) and not has_all:
         weights = layout.units.weights
         steps = [partial(_whole_sums, model, weights[k] if weights else None, s.starts) for k, s in enumerate(sources)]
         parts = [source.sum(step, "Counting") for source, step in zip(sources, steps, strict=True)]
@@ -67,7 +72,14 @@ def _totals(layout: Layout, model: Model, sums: UnitSums) -> Totals:
     else:
         sides = {kind: side_sums(sums[kind][0], design.sample) for kind in features}
     units = {kind: sums[kind] for kind in features}
-    return Totals(features, np.array(list(map(len, sources))), sides, units, replace(design, members=None))
+    return Totals(
+        features,
+        np.array(list(map(len, sources))),
+        sides,
+        units,
+        replace(design, members=None),
+        layout.units.weights is not None,
+    )
 
 
 def add_up(
@@ -83,6 +95,16 @@ def add_up(
         features.append(Departures(model.encoder.names["numbers"]))
         counts = np.bincount(unit, minlength=n_units).astype(float)
         tested[Departures] = sum_by_unit(torch.from_numpy(values), unit, n_units).numpy(), counts
+    if (whole := layout.whole) is not None:
+        moments = Moments.fit(pool, rng)
+        described = replace(
+            model, features=(*(e for e in model.features if type(e) in DESCRIBED), *filter(None, [moments]))
+        )
+        sums = sum_sources(described.to(device), layout.prepared.dataset.sources, whole.design, whole.weights, 0)
+        if moments is not None:
+            scales = whole.scales((own := sums[Moments])[1])
+            features.append(moments)
+            tested[Moments] = own[0] * scales[:, None], own[1] * scales
     design = replace(layout.design, members=None)
     summed = Summed(replace(model, features=tuple(features)), weights, tested, design, layout.terms, device)
     return summed, _totals(layout, model, sums)

@@ -170,9 +170,24 @@ class Comparison(Result):
         reasons = [f"From {names[0]} to {names[1]}:", *(f"  {line}" for line in lines)] if self.detected else []
         return [size_in_words(self.effect, self.detected), *reasons, self.assumed(), *self.design.lines(names)]
 
-    def to_dict(self) -> dict[str, Any]:
-        """The result in the types of strict JSON, with the 100 strongest pairs and findings, and without pictures."""
-        pictures = ["image", "difference"] if self.kind == "images" else []
+    def _places(self, examples: bool) -> pd.DataFrame:
+        """The locations without pictures. Without `examples`, a place is described only as its finding has it."""
+        table, found = self.analysis.locations
+        table = table.drop(columns=["image", "difference"] if self.kind == "images" else [])
+        if examples:
+            return table
+        has_cells = (columns := self.analysis.subsample.encoder.columns).has_cells
+        values = pd.DataFrame([dict(each.values) for each in found], table.index, dtype=object)
+        table = pd.concat([values, table.iloc[:, len(columns.names) * has_cells :]], axis=1)
+        words = [name for name in table.columns[values.shape[1] :] if str(name).rstrip("_") == "words"]
+        return table.assign(**{name: [list(each.words) for each in found] for name in words})
+
+    def to_dict(self, *, examples: bool = False) -> dict[str, Any]:
+        """The result in the types of strict JSON, with the 100 strongest pairs and findings, and without pictures.
+
+        Rows, and labels or words that fewer than five rows have, are left out unless `examples` is true.
+        """
+        hidden = () if examples else self.analysis.totals.rare_terms
         explanations = {
             "design": self.design.to_dict(),
             "detected": self.detected,
@@ -180,8 +195,8 @@ class Comparison(Result):
             "findings": [finding.to_dict() for finding in self.findings[:MOST_IN_JSON]],
             "statistics": self.statistics.drop(columns="hint").reset_index(),
             "segments": self.segments,
-            "columns": self.columns.reset_index(),
+            "columns": self.columns[~self.columns.index.isin(hidden)].reset_index(),
             "pairs": self.pairs[:MOST_IN_JSON].reset_index(),
-            "locations": self.locations.drop(columns=pictures),
+            "locations": self._places(examples),
         }
         return {**super().to_dict(), **jsonable(explanations)}

@@ -192,9 +192,7 @@ class LandmarkKernels(Features):
 
     def scores(self, sums: Any, shuffles: Shuffles) -> Tensor:
         features = self.nystrom.features(shuffles.centre(sums)[0])
-        squares = torch.stack([each.square().sum(dim=1) for each in features], dim=1)
-        totals = torch.stack([all_of(each.T @ shuffles.indicator) for each in features])
-        return totals / (squares.sum(dim=0)[:, None] + 1e-9) / shuffles.inflation(squares)
+        return torch.stack([all_of(each.T @ shuffles.indicator) / (each.square().sum() + 1e-9) for each in features])
 
 
 NYSTROM_LANDMARKS = 256

@@ -175,15 +175,12 @@ class Design:
         For each unit: the number of its sample, its stratum (numbered from 0), and how many rows it holds.
     members
         How each sample's rows are assigned to its units, or `None` if the units are rows in memory.
-    scales
-        If the units are not exchangeable, the factor by which each one's sums are multiplied.
     """
 
     sample: Array
     strata: Array
     counts: Array
     members: tuple[Deal | Listing, ...] | None = None
-    scales: Array | None = None
 
     @property
     def is_x(self) -> Array:
@@ -280,19 +277,17 @@ class Design:
         numbers = np.unique(np.concatenate(strata), return_inverse=True)[1]
         return cls(sample_numbers(strata), numbers, np.concatenate(counts), tuple(listings))
 
-    def studentised(self, weights: Array | None = None) -> "Design":
-        """The same for units that are not exchangeable. `weights` are those of all rows, in order."""
-        masses = self.counts if weights is None else np.bincount(self.unit_of_rows, weights, len(self.counts))
-        count, sizes = self.sample.max() + 1, np.bincount(self.strata)
-        samples = np.bincount(np.unique(self.strata * count + self.sample) // count)
-        kind = np.where((samples == sizes) & (sizes > 1), len(sizes), np.arange(len(sizes)))[self.strata]
-        overall, own = (np.bincount(k, masses)[k] / np.bincount(k)[k] for k in (kind, kind * count + self.sample))
-        return replace(self, scales=overall / np.where(own > 0, own, np.inf))
+    def without(self, dropped: Sequence[Array], starts: Sequence[Array]) -> "Design":
+        """The same units less some rows of each sample. `starts` are those of the sources that remain."""
+        assert self.members is not None, "the units of this design are rows in memory"
+        units = [np.delete(own.all_units(), rows) for own, rows in zip(self.members, dropped, strict=True)]
+        counts = [np.bincount(own, minlength=np.sum(self.sample == k)) for k, own in enumerate(units)]
+        return replace(self, counts=np.concatenate(counts), members=tuple(map(Listing, units, starts)))
 
     def among(self, units: Array) -> "Design":
         """The design of these units alone, with their samples numbered from 0."""
         sample, strata = (np.unique(each[units], return_inverse=True)[1] for each in (self.sample, self.strata))
-        return Design(sample, strata, self.counts[units], None, None if self.scales is None else self.scales[units])
+        return Design(sample, strata, self.counts[units])
 
     def against(self, sample: int) -> "Design":
         """The same units with one `sample` as y, and all the others as x."""

@@ -175,7 +175,7 @@ def check_samples(x: Any, y: Any, *, least: int = 2) -> Samples:
     return Samples(a, b, shape, columns, len(a), len(b), tuple(dict.fromkeys([*a.notes, *b.notes])))
 
 # %% ../../nbs/internals/core/samples.ipynb #5ff3ad94
-def _mended(x: Source, y: Source, least: int) -> tuple[Samples, Repeats]:
+def _mended(x: Source, y: Source, least: int, drops_copies: bool) -> tuple[Samples, Repeats]:
     """Checked samples without rounding errors, and their repeats."""
     samples, align = check_samples(x, y, least=least), aligner([x, y])
     names, given = samples.columns or range(math.prod(samples.shape)), [align(rows) for rows in screen_rows(x, y)]
@@ -188,18 +188,24 @@ def _mended(x: Source, y: Source, least: int) -> tuple[Samples, Repeats]:
     rounding = Precision.fit(a, b, single_columns(align(x.head)) != single_columns(align(y.head)))
     x, y = (NumericSource(source, name, samples.columns, rounding) for name, source in (("x", x), ("y", y)))
     samples = replace(samples, x=x, y=y, notes=(*samples.notes, *rounding.notes(names)))
-    return samples, find_repeats(x, y, least=least, seen=(rounding(a), rounding(b)))
+    return samples, find_repeats(x, y, least=least, seen=(rounding(a), rounding(b))) if drops_copies else Repeats()
 
 
 def samples_to_test(
-    x: Any, y: Any, *, embed: Embed | None = None, rng: np.random.Generator | None = None, least: int = 2
+    x: Any,
+    y: Any,
+    *,
+    embed: Embed | None = None,
+    rng: np.random.Generator | None = None,
+    least: int = 2,
+    drops_copies: bool = True,
 ) -> Samples:
     """Two samples of at least `least` exchangeable rows each. `rng` is drawn from only to mix batches for `embed`."""
     sources = source_of(x, "x", embed), source_of(y, "y", embed)
     if embed is None:
-        samples, repeats = _mended(*sources, least)
+        samples, repeats = _mended(*sources, least, drops_copies)
     else:
-        repeats = find_repeats(*sources, least=least)
+        repeats = find_repeats(*sources, least=least) if drops_copies else Repeats()
         samples = check_samples(*embedded(sources, embed, np.random.default_rng(rng)), least=least)
     x, y = repeats.apply(samples.x, samples.y)
     return replace(samples, x=x, y=y, notes=samples.notes + repeats.notes, overlapping=repeats.overlapping)

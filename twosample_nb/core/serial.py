@@ -70,7 +70,8 @@ def serial_evidence(samples: Sequence[Array]) -> Array:
         return nothing
     pieces = [piece for each in samples for piece in np.array_split(each, 4 if len(each) >= 100 else 2)]
     ranked = np.sort([_ratio_scores(standardised(piece)) for piece in pieces], axis=0)
-    is_found &= ranked[: len(pieces) - min(2, len(pieces) // 3)].mean(axis=0) > CONFIRMED
+    if ranked[: len(pieces) - min(2, len(pieces) // 3), :, is_found.any(axis=0)].mean(axis=(0, 2)).max() < CONFIRMED:
+        return nothing
     return np.asarray(np.where(is_found[:, :-1] | is_found[:, -1:], z[:, :-1], 0).max(axis=0).clip(0))
 
 # %% ../../nbs/internals/core/serial.ipynb #43d26fd8

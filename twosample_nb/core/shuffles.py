@@ -61,30 +61,12 @@ class Shuffles:
         share = np.bincount(strata, self.design.is_x)[strata] / sizes
         variance = share * (1 - share) * sizes / np.maximum(sizes - 1, 1)
         third = self.tensor(skew).float() if (skew := variance * (1 - 2 * share)).any() else None
-        return self.tensor(variance).float(), third, float(variance @ np.square(self._masses))
-
-    @property
-    def _masses(self) -> Array:
-        return self.counts if self.design.scales is None else np.asarray(self.counts * self.design.scales)
+        return self.tensor(variance).float(), third, float(variance @ np.square(self.counts))
 
     @cached_property
     def _counts(self) -> tuple[Tensor, float]:
         """The rows in each unit, and in all."""
-        return self.tensor(self._masses), max(1.0, float(self._masses.sum()))
-
-    @cached_property
-    def _leverages(self) -> Tensor:
-        """What each unit's c^2 adds to the variance if each sample has its own: (units, labellings)."""
-        strata = self.design.strata
-        sizes = np.bincount(strata)[strata, None]
-        share = np.bincount(strata, self.design.is_x)[strata, None] / sizes
-        return self.tensor(np.square(self.labels - share) * sizes / np.maximum(sizes - 1, 1)).float()
-
-    def inflation(self, squares: Tensor) -> Tensor:
-        """By what factor the variances (features, labellings) exceed those of exchangeable units, given each c^2."""
-        if self.design.scales is None:
-            return squares.new_ones(())
-        return (squares.T @ self._leverages).div_((self._moments[0] @ squares)[:, None] + 1e-30).clamp_(min=1)
+        return self.tensor(self.counts), max(1.0, float(self.counts.sum()))
 
     @cached_property
     def _strata(self) -> tuple[Tensor, Tensor] | None:
@@ -96,8 +78,6 @@ class Shuffles:
         """The c of `sums` (units, features), and the standard deviation of their contrast: inf if it has none."""
         sums, (counts, rows), (weights, _, of_counts) = self.tensor(sums), self._counts, self._moments
         sums = sums if sums.is_floating_point() else sums.double()
-        if self.design.scales is not None:
-            sums = sums * self.tensor(self.design.scales[:, None]).to(sums.dtype)
         means = sums.sum(dim=0).div_(rows)
         centred = torch.addr(sums, counts.to(sums.dtype), means, alpha=-1).float()
         rounding = means.square_().mul_(1e-10 * of_counts).add_(1e-24)
@@ -114,12 +94,19 @@ class Shuffles:
             return torch.cat([self.z(sums[:, k : k + step], rare=rare) for k in range(0, sums.shape[1], step)])
         centred, deviation = self.centre(sums)
         z = centred.div_(deviation).T @ self.indicator
-        if self.design.scales is not None:
-            z *= self.inflation(centred.square()).rsqrt_()
         if rare and self._moments[1] is not None:
             skewness = self._moments[1] @ centred.pow_(3)
             z *= (z * (skewness[:, None] / 3)).clamp_(min=0).add_(1).rsqrt_()
         return z
+
+    def robust(self, sums: Any) -> Tensor:
+        """The same for units whose variance may depend on their sample."""
+        (centred, deviation), strata = self.centre(sums), self.design.strata
+        sizes = np.bincount(strata)[strata, None]
+        share = np.bincount(strata, self.design.is_x)[strata, None] / sizes
+        leverages = self.tensor(np.square(self.labels - share) * sizes / np.maximum(sizes - 1, 1)).float()
+        centred /= deviation
+        return centred.T @ self.indicator / (centred.square().T @ leverages).clamp_(min=1).sqrt_()
 
     def welch(self, sums: Any) -> Tensor:
         """The same with each sample's own variance under each labelling, as in Welch's test."""

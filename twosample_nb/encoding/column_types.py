@@ -220,8 +220,8 @@ def _measured(tally: Tally, kind: str, tallies: Sequence[Tally], clock: tuple[fl
     name, written = tally.name, "number" if clock else kind
     if words := tally.words(written):
         tally.notes.append(
-            f"Column {name!r} holds {kind}s, and words in {tally.count(words):,} of its cells, such as "
-            f"{tally.example(words)}. The words were kept as labels."
+            f"Column {name!r} holds {kind}s, and words in {tally.count(words):,} of its cells"
+            f"{tally.word_example(words)}. The words were kept as labels."
             + tally.advice("If they mean that a value is missing, name them in missing= (--missing).")
         )
     if written == "number":

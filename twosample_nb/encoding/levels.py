@@ -16,6 +16,7 @@ import pandas as pd
 
 from ..core.options import Array
 from ..core.plain import plain
+from ..core.results import LEAST_QUOTED
 from .column_types import as_labels
 from .views import Codes
 
@@ -40,10 +41,14 @@ def count_labels(columns: Sequence[pd.Series]) -> list[Counter[str]]:
 @plain
 @dataclass(frozen=True, eq=False)
 class Levels:
-    """For each labelled column, its levels in the order of their codes, and how many cells hold any label."""
+    """For each labelled column, its levels in the order of their codes, and how many cells hold any label.
+
+    `quotable` says how many of the first levels are common enough to be named.
+    """
 
     labels: tuple[list[str], ...]
     counts: tuple[int, ...]
+    quotable: tuple[int, ...] = ()
 
     @classmethod
     def fit(cls, chunks: Iterable[list[Counter[str]]]) -> "Levels":
@@ -53,11 +58,13 @@ class Levels:
             merged = map(Counter.__add__, totals, counters) if totals else counters
             totals = [Counter(dict(counter.most_common(MOST_COUNTED))) for counter in merged]
         labels = ([label for label, count in total.most_common(MOST_LEVELS) if count > 1] for total in totals)
-        return cls(tuple(labels), tuple(total.total() for total in totals))
+        quotable = (sum(count >= LEAST_QUOTED for count in total.values()) for total in totals)
+        return cls(tuple(labels), tuple(total.total() for total in totals), tuple(quotable))
 
     def select(self, places: Sequence[int]) -> "Levels":
         """The levels of these columns only."""
-        return Levels(tuple(self.labels[k] for k in places), tuple(self.counts[k] for k in places))
+        quotable = tuple(self.quotable[k] for k in places) if self.quotable else ()
+        return Levels(tuple(self.labels[k] for k in places), tuple(self.counts[k] for k in places), quotable)
 
     @cached_property
     def _code_of(self) -> list[dict[str, int]]:
@@ -73,7 +80,7 @@ class Levels:
 
     def meaning(self, place: int, code: int) -> tuple[str, str | None]:
         """What a code of one column stands for: ("missing", None), ("rare", None), or "label" and which."""
-        if code < FIRST_LEVEL:
+        if code < FIRST_LEVEL or (self.quotable and code >= FIRST_LEVEL + self.quotable[place]):
             return "missing" if code == MISSING else "rare", None
         return "label", self.labels[place][code - FIRST_LEVEL]
 

@@ -7,6 +7,7 @@ __all__ = ['MOST_INDICATORS', 'MOST_COORDINATES', 'INDICATOR_HEIGHT', 'as_frame'
            'TableEncoder', 'fit_table']
 
 # %% ../../nbs/internals/encoding/tables.ipynb #75b90f86
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -21,7 +22,8 @@ from ..core.containers import listed
 from ..core.devices import placed
 from ..core.options import Array
 from ..core.plain import plain
-from .column_types import ColumnType, as_labels, fit_type, look_alikes
+from ..core.results import LEAST_QUOTED
+from .column_types import ColumnType, fit_type, look_alikes
 from .levels import Levels, common_codes, count_labels
 from .scales import Scales
 from .text import Documents, Vocabulary, word_counts
@@ -258,10 +260,11 @@ class TableEncoder:
                     f"No label of column {columns.names[j]!r} repeats, so their shares say nothing. To compare their "
                     "words use kind='text', and to compare anything else use embed=."
                 )
-            seen = (label for rows in samples for label in as_labels(rows.iloc[:2000, j])[1])
+            seen = sum((count_labels([rows.iloc[:2000, j]])[0] for rows in samples), Counter[str]())
             if families := look_alikes(dict.fromkeys([*levels, *seen])):
-                shown = "; ".join(listed(family) for family in families[:3])
-                notes.append(f"Column {columns.names[j]!r} has labels that look alike but count as different: {shown}.")
+                common = [each for each in families if sum(seen[label] for label in each) >= LEAST_QUOTED]
+                shown = ": " * bool(common) + "; ".join(listed(family) for family in common[:3])
+                notes.append(f"Column {columns.names[j]!r} has labels that look alike but count as different{shown}.")
         return notes
 
 # %% ../../nbs/internals/encoding/tables.ipynb #8c899270

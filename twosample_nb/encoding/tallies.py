@@ -7,13 +7,15 @@ __all__ = ['MOSTLY', 'FEW', 'Tally', 'share_context', 'decimal_mark', 'has_day_f
 
 # %% ../../nbs/internals/encoding/tallies.ipynb #ffdb3c2e
 import math
+import re
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..core.options import InputError
+from ..core.results import LEAST_QUOTED
 from .cells import CURRENCIES, FORMS, Form, Key, ParsedCells
 
 # %% ../../nbs/internals/encoding/tallies.ipynb #dd4d0d01
@@ -120,6 +122,15 @@ class Tally:
         """The first cell with one of these keys, for a message. Pooled rows have no meaningful numbers."""
         row, text = min((row, text) for key in keys for text, row in self.examples[key].items())
         return repr(text[:40]) + (f" in row {row:,}" if self.file else "")
+
+    def word_example(self, keys: Sequence[Key]) -> str:
+        """The same as a clause, for words. One that may be a name is not quoted unless many cells hold it."""
+        texts = {text: row for key in keys for text, row in self.examples[key].items()}
+        if not re.search(r"[^\W\d_]{2}|\d{4}", " ".join(texts)) or (
+            len(texts) == 1 and self.count(keys) >= LEAST_QUOTED
+        ):
+            return f", such as {self.example(keys)}"
+        return f", the first in row {min(texts.values()):,}" if self.file else ""
 
     def advice(self, sentence: str) -> str:
         """A sentence about an option of `read`, which is of use only for a file."""

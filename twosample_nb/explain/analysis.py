@@ -142,7 +142,7 @@ class Analysis:
         """The table of locations, and all its rows as findings."""
         scanned = self.subsample.tested.shuffled(MOST_SCANNED, rng := self.rng("locations"))
         spots = find_spots(scanned.views["points"], scanned.is_x, *scanned.shuffles(499, rng))
-        return location_table(scanned, spots)
+        return location_table(scanned, spots, self.totals.rare_terms)
 
     @cached_property
     def _tested(self) -> Subsample:
@@ -197,15 +197,21 @@ class Analysis:
         return segment_table(findings), findings
 
     @cached_property
+    def _classified(self) -> Subsample:
+        """The rows that sizes speak of. Groups keep their folds apart, so they need no thinning."""
+        subsample = self.subsample
+        return subsample if subsample.groups is not None and subsample.weights is None else self._tested
+
+    @cached_property
     @isolated
     def _classifier(self) -> Classifier:
-        return Classifier.fit(self._tested, self.rng("effect"))
+        return Classifier.fit(self._classified, self.rng("effect"))
 
     @cached_property
     @isolated
     def effect(self) -> Effect:
         """The held-out AUC."""
-        fitted, tested = self._classifier, self._tested
+        fitted, tested = self._classifier, self._classified
         dimension = effective_dimension(tested.views["points"])
         return held_out_effect(fitted.scores, ~tested.is_x, fitted.bundles, fitted.folds, dimension)
 
@@ -217,10 +223,12 @@ class Analysis:
             source = dataset.sources[side]
             of_chunk = partial(_scores_of_chunk, fitted, dataset.select, groups, source.starts)
             scores = np.concatenate(list(source.map(of_chunk, "Scoring rows")))
-        elif len(rest := subsample.take((subsample.is_x != side) & ~subsample.is_tested)):
+        elif self._classified is not subsample and len(
+            rest := subsample.take((subsample.is_x != side) & ~subsample.is_tested)
+        ):
             scores[rest.numbers] = fitted.score(rest.rows, rest.groups)
-        is_own = self._tested.is_x != side
-        scores[self._tested.numbers[is_own]] = fitted.scores[is_own]
+        is_own = self._classified.is_x != side
+        scores[self._classified.numbers[is_own]] = fitted.scores[is_own]
         return scores
 
     @cached_property
@@ -247,7 +255,9 @@ class Analysis:
         """The significant findings, strongest first. There are none unless a difference was detected."""
         if not self.detected:
             return []
-        columns = [each for each in self.columns[1] if each.pvalue <= self.alpha]
+        columns = [
+            each for each in self.columns[1] if each.pvalue <= self.alpha and each.name not in self.totals.rare_terms
+        ]
         wants_places = not self._found and sum(each.term is None for each in columns) < FEW_COLUMNS
         found: list[Finding] = [self.repeats] if self.repeats else []
         found += [*self.segments[1], *columns]  # among equal p-values, the more specific comes first

@@ -19,6 +19,7 @@ from scipy import sparse
 from torch import Tensor
 
 from ..components.component import Pool
+from ..components.oddities import Rounding
 from ..components.outcomes import RESIDUAL
 from ..components.segments import Segments
 from ..core.distances import squared_distances
@@ -41,6 +42,7 @@ class Predictors:
     landmarks: Tensor
     typical: float
     segments: Segments | None
+    rounding: Rounding | None
 
     @classmethod
     def fit(cls, views: Views, encoder: Encoder, rng: np.random.Generator) -> "Predictors":
@@ -53,7 +55,8 @@ class Predictors:
         landmarks = pool["points"][:MOST_BUMPS]
         typical = float(squared_distances(landmarks, landmarks).median()) + 1e-6
         segments = Segments.fit(Pool(pool, encoder, rows), rng) if rows >= LARGE_FROM_ROWS else None
-        return cls(scales, landmarks, typical, segments)
+        rounding = Rounding.fit(Pool(pool, encoder, rows), rng) if "values" in views else None
+        return cls(scales, landmarks, typical, segments, rounding)
 
     def __call__(self, views: Views) -> Views:
         dense = torch.cat([views[name] / scale for name, scale in self.scales.items() if name != "scores"], dim=1)
@@ -79,6 +82,9 @@ class Predictors:
                 gaps = torch.from_numpy(np.isnan(views["values"])) if "values" in views else values > 0
                 inputs["table"] = torch.cat([values.masked_fill(gaps, torch.nan), outcomes[:, kinds == RESIDUAL]], 1)
             inputs |= {"met": self.segments.conditions(views).T, "outcomes": outcomes}
+        if self.rounding is not None:  # lost decimals hardly move a value, yet they give its sample away
+            flags = 2 * self.rounding(views)
+            inputs |= {name: torch.cat([inputs[name], flags], dim=1) for name in ("products", "table")}
         return inputs
 
 # %% ../../nbs/internals/explain/learners.ipynb #1f4c12ec

@@ -6,6 +6,7 @@
 __all__ = ['Spot', 'refine', 'find_spots', 'location_table']
 
 # %% ../../nbs/internals/explain/locations.ipynb #9167b3f6
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,6 +18,7 @@ from torch import Tensor
 from ..components.evidence import RHO
 from ..components.neighbourhoods import Bumps
 from ..core.options import Array
+from ..core.results import LEAST_QUOTED
 from ..core.shuffles import Shuffles
 from ..encoding.encoder import Encoder, pick_landmarks, with_distances
 from ..encoding.sums import sum_by_unit
@@ -27,31 +29,40 @@ from ..units.subsample import Subsample
 # %% ../../nbs/internals/explain/locations.ipynb #d6707f2a
 @dataclass(frozen=True)
 class Spot:
-    """A place: whether x has the excess there, its strength and p-value, and each row's weight under the bump."""
+    """A place: whether x has the excess there, its strength and p-value, and each row's weight under the bump.
+
+    `needs` says for each coordinate how much of the excess is lost if the bump ignores it.
+    """
 
     more_x: bool
     strength: float
     pvalue: float
     weights: Array
+    needs: Array
 
 
-def refine(points: Tensor, heavier: Tensor, bump: Tensor, width: float, steps: int = 25) -> Tensor:
-    """The heights of the best bump near `bump`, for an excess of the rows marked `heavier`."""
+def refine(points: Tensor, heavier: Tensor, bump: Tensor, width: float, steps: int = 25) -> tuple[Tensor, Tensor]:
+    """The heights of the best bump near `bump` for an excess of the rows marked `heavier`, and its `needs`."""
     contrast = heavier.float() - heavier.float().mean()
 
     def criterion(heights: Tensor) -> Tensor:
-        return contrast @ heights / (heights.var() + 1e-8).sqrt()
+        return contrast @ heights / (heights.var(dim=0) + 1e-8).sqrt()
+
+    def heights_of(exponents: Tensor) -> Tensor:
+        return (exponents.kthvalue(2, dim=0).values - exponents).clamp(max=0).exp()
 
     start, best = (bump * heavier) @ points / (bump * heavier).sum(), bump
+    terms = (points - start).square() / width
     with torch.enable_grad():
         move = points.new_zeros(points.shape[1] + 1, requires_grad=True)  # in widths, and last the log of a widening
         for _ in range(steps):
-            exponents = (points - start - width**0.5 * move[:-1]).square().sum(dim=1) / (width * move[-1].exp())
-            heights = (exponents.kthvalue(2).values - exponents).clamp(max=0).exp()
-            best = heights.detach() if criterion(heights) > criterion(best) else best
+            own = (points - start - width**0.5 * move[:-1]).square() / (width * move[-1].exp())
+            if criterion(heights := heights_of(own.sum(dim=1))) > criterion(best):
+                best, terms = heights.detach(), own.detach()
             (gradient,) = torch.autograd.grad(criterion(heights), move)
             move = (move + 0.04 * gradient / (gradient.norm() + 1e-12)).detach().requires_grad_()
-    return best
+    exponents = terms.sum(dim=1, keepdim=True)
+    return best, criterion(heights_of(exponents)) - criterion(heights_of(exponents - terms))
 
 
 def find_spots(points: Tensor, is_x: Array, unit: Array, shuffles: Shuffles) -> list[Spot]:
@@ -72,12 +83,12 @@ def find_spots(points: Tensor, is_x: Array, unit: Array, shuffles: Shuffles) -> 
         pvalue = int((null_maxima >= strength - 1e-4).sum()) / len(null_maxima)
         if strength < 0.01 or len(spots) >= (5 if pvalue <= 0.05 else 3):
             break
-        refined = refine(
+        refined, needs = refine(
             points, torch.from_numpy(is_x == more_x), heights[:, best], float(bumps.widths.flatten()[best])
         )
         shape = torch.nn.functional.normalize(refined - refined.mean(), dim=0)
         if all(shape @ other < 0.3 for other in taken):
-            spots.append(Spot(more_x, strength, pvalue, refined.double().numpy()))
+            spots.append(Spot(more_x, strength, pvalue, refined.double().numpy(), needs.numpy()))
             taken.append(shape)
         open_strength[(torch.stack([shapes[:, best], shape]) @ shapes > 0.3).any(dim=0)] = open_strength[best] = 0
     return sorted(spots, key=lambda spot: -spot.strength)
@@ -100,13 +111,23 @@ def _typical_row(encoder: Encoder, rows: pd.DataFrame, weights: Array) -> list[A
     return row
 
 
-def _set_apart(encoder: Encoder, views: Views, weights: Array) -> list[Any]:
-    if "scores" not in views:
+def _set_apart(encoder: Encoder, views: Views, spot: Spot, weights: Array) -> list[Any]:
+    """The columns that a significant place needs. In a very wide table, those in which it is most extreme."""
+    if "scores" not in views or spot.pvalue > 0.05:
         return []
-    scores = views["scores"].numpy()
-    gaps = np.abs(weights @ scores - scores.mean(axis=0)) / (scores.std(axis=0) + 1e-6)
-    order = np.argsort(-gaps, kind="stable")
-    return list(dict.fromkeys(encoder.scores[k].column for k in order if gaps[k] >= gaps.max() / 2))[:3]
+    scores, needs = views["scores"].numpy(), spot.needs
+    if len(needs) != scores.shape[1]:
+        needs = np.abs(weights @ scores - scores.mean(axis=0)) / (scores.std(axis=0) + 1e-6)
+    order = np.argsort(-needs, kind="stable")
+    return list(
+        dict.fromkeys(encoder.scores[k].column for k in order if needs[k] >= min(needs.max(), needs.max() / 2))
+    )[:3]
+
+
+def _is_quotable(encoder: Encoder, rows: pd.DataFrame, name: Hashable, value: Any) -> bool:
+    j = encoder.columns.names.index(name)
+    is_plain = pd.isna(value) or (encoder.columns.types[j].is_measured and not isinstance(value, str))
+    return bool(is_plain or rows.iloc[:, j].isin([value]).sum() >= LEAST_QUOTED)
 
 
 def _gaps(encoder: Encoder, rows: pd.DataFrame, values: dict[Any, Any]) -> Array:
@@ -128,7 +149,9 @@ def _gaps(encoder: Encoder, rows: pd.DataFrame, values: dict[Any, Any]) -> Array
     return gaps
 
 
-def location_table(subsample: Subsample, spots: list[Spot]) -> tuple[pd.DataFrame, list[LocationFinding]]:
+def location_table(
+    subsample: Subsample, spots: list[Spot], rare_terms: Collection[Hashable] = ()
+) -> tuple[pd.DataFrame, list[LocationFinding]]:
     """One row and one finding for each of the `spots` among the subsample's rows."""
     encoder, views, is_x = subsample.encoder, subsample.views, subsample.is_x
     records, points, coordinates = [], [], views["points"].numpy()
@@ -154,7 +177,7 @@ def location_table(subsample: Subsample, spots: list[Spot]) -> tuple[pd.DataFram
                 order = np.lexsort([distances, -held, ~heavier])
                 record["nearest"] = subsample.numbers[order[: min(3, heavier.sum())]].tolist()
         if encoder.columns.has_cells:
-            record["set_apart"] = _set_apart(encoder, views, weights)
+            record["set_apart"] = _set_apart(encoder, views, spot, weights)
             close = np.flatnonzero(weights > 1e-3 * weights.max())
             points.append(_typical_row(encoder, subsample.rows.iloc[close], weights[close]))
             if subsample.originals is None:  # the coordinates of an embedding say nothing to a reader
@@ -169,8 +192,8 @@ def location_table(subsample: Subsample, spots: list[Spot]) -> tuple[pd.DataFram
                 number=len(findings),
                 side="x" if spot.more_x else "y",
                 rows=tuple(record["nearest"]),
-                values=tuple(values.items()),
-                words=tuple(record["words"]),
+                values=tuple(each for each in values.items() if _is_quotable(encoder, subsample.rows, *each)),
+                words=tuple(word for word in record["words"] if word not in rare_terms),
                 pvalue=spot.pvalue,
             )
         )

@@ -6,7 +6,7 @@
 __all__ = ['DESCRIBED', 'Described', 'Values', 'Presence', 'dense', 'side_sums', 'Totals']
 
 # %% ../../nbs/internals/explain/totals.ipynb #7576bab1
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -16,9 +16,10 @@ import torch
 from scipy import sparse, special
 
 from ..components.component import Features
-from ..components.marginals import MARGINALS
+from ..components.marginals import MARGINALS, Terms, Wording
 from ..core.design import Design
 from ..core.options import Array
+from ..core.results import LEAST_QUOTED
 from ..core.shuffles import Shuffles
 from ..encoding.views import Views
 from ..inference.sums import UnitSums
@@ -87,8 +88,21 @@ class Totals:
     sides: Mapping[type[Features], Array]
     units: UnitSums
     design: Design
+    is_weighted: bool = False
     adjustment: Adjustment | None = None
     unweighted: "Totals | None" = None
+
+    @cached_property
+    def rare_terms(self) -> set[Hashable]:
+        """The names of the terms that too few documents hold for them to be quoted."""
+        names: dict[type[Features], type[Features]] = {Presence: Terms, Wording: Wording}
+        return {
+            name
+            for counted, named in names.items()
+            if counted in self.sides and named in self.features
+            for name, count in zip(self.features[named].names, self.raw.sides[counted].sum(axis=0), strict=True)
+            if count < LEAST_QUOTED - 0.5
+        }
 
     def against(self, sample: int, others: Array) -> "Totals":
         """The totals of one sample as y, and of some `others` together as x."""
@@ -98,7 +112,9 @@ class Totals:
             sides = {kind: np.stack([own[others].sum(axis=0), own[sample]]) for kind, own in self.sides.items()}
         sums = {kind: (own[units], counts[units]) for kind, (own, counts) in self.units.items()}
         design = self.design.among(units).against(int(np.searchsorted(both, sample)))
-        return Totals(self.features, np.array([self.rows[others].sum(), self.rows[sample]]), sides, sums, design)
+        return Totals(
+            self.features, np.array([self.rows[others].sum(), self.rows[sample]]), sides, sums, design, self.is_weighted
+        )
 
     def adjusted(self, adjustment: Adjustment) -> "Totals":
         """The same, with both samples weighted to the rows that can be compared."""
@@ -126,7 +142,7 @@ class Totals:
 
     def counted(self, counts: Array) -> Array:
         """Numbers of rows that were worked out from sums, without the rounding error."""
-        return counts.round(0 if self.adjustment is None and self.design.scales is None else 6)
+        return counts.round(0 if self.adjustment is None and not self.is_weighted else 6)
 
     def margin(self, sums: Array, counts: Array) -> Array:
         """Half the width of the 95% interval for a difference of means, from sums and counts (units, features)."""

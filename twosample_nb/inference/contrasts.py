@@ -14,8 +14,7 @@ import numpy as np
 import torch
 
 from ..components.component import Component, Features
-from ..components.departures import Departures
-from ..components.marginals import MARGINALS
+from ..components.marginals import OF_COLUMNS
 from ..components.neighbourhoods import ExactKernels
 from ..core.design import Design
 from ..core.options import Array
@@ -37,7 +36,7 @@ def affordable(widths: Mapping[type[Features], int], units: int, contrasts: int)
     costs = {
         kind: units * (4 * units if kind is ExactKernels else own) + CELLS_OF_A_CALL for kind, own in widths.items()
     }
-    optional = sorted((kind for kind in costs if kind not in (*MARGINALS, Departures)), key=costs.__getitem__)
+    optional = sorted((kind for kind in costs if kind not in OF_COLUMNS), key=costs.__getitem__)
     fits = dict(zip(optional, contrasts * np.cumsum([costs[kind] for kind in optional]) <= MOST_CELLS, strict=True))
     return [kind for kind in widths if fits.get(kind, True)]
 

@@ -11,8 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..components.departures import Departures
-from ..components.marginals import MARGINALS, by_name
+from ..components.marginals import OF_COLUMNS, by_name
 from ..core.options import Array
 from ..core.permutations import adjusted_pvalues
 from .contrasts import Summed
@@ -56,7 +55,7 @@ def scan(
     one, several, highest = np.array([-np.inf, 0, -np.inf], "f4")
     for k in contrasts:
         evidence = summed.against(k).evidence(assignments != k)
-        items = by_name([evidence.items[kind] for kind in (*MARGINALS, Departures) if kind in evidence.items])
+        items = by_name([evidence.items[kind] for kind in OF_COLUMNS if kind in evidence.items])
         own = items.evidence.numpy()
         rows.append(evidence.rows)
         fused.append(evidence.fused)

@@ -62,6 +62,7 @@ class Model:
         """
         is_sampled = np.ones(len(unit), bool) if is_sampled is None else is_sampled
         order = np.argsort(unit.astype(np.min_scalar_type(n_units)), kind="stable")
+        order = order if weights is None else order[weights[order] > 0]
         width = 1 if isinstance(rows, dict) else max(1, math.prod(rows.shape[1:]))
         is_on_cpu = self.landmarks.device.type == "cpu"
         step = int(np.clip(MOST_BATCH_VALUES // width, 16, MOST_BATCH_ROWS if is_on_cpu else MOST_GPU_BATCH_ROWS))

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['COSTLY_ROWS', 'MOST_DENSE', 'UnitSums', 'SPLIT_CELLS', 'row_sums', 'by_class', 'chances', 'Reducer', 'CountsReducer',
-           'sum_units']
+           'sum_sources', 'sum_units']
 
 # %% ../../nbs/internals/inference/sums.ipynb #82bbffc5
 from collections.abc import Sequence
@@ -19,10 +19,11 @@ from ..components.component import Features
 from ..core.design import Design
 from ..core.devices import on_host
 from ..core.options import Array
-from ..core.sources import Sums, rows_of
+from ..core.sources import Source, Sums, rows_of
 from ..encoding.views import Codes, Views, on_device, take_rows
 from .model import Model
 from ..units.counts import Expanded
+from ..units.labels import Groups
 from ..units.layout import Layout
 
 # %% ../../nbs/internals/inference/sums.ipynb #74f95dbc
@@ -54,8 +55,7 @@ def by_class(model: Model, sums: Sums) -> UnitSums:
 # %% ../../nbs/internals/inference/sums.ipynb #3926fb23
 def chances(design: Design) -> Array:
     """For each unit, the chance that the costly features see one of its rows. It may exceed 1."""
-    sizes = design.counts if design.scales is None else np.full(len(design.counts), design.counts.mean())
-    return np.asarray(COSTLY_ROWS / len(sizes) / sizes.clip(1))
+    return np.asarray(COSTLY_ROWS / len(design.counts) / design.counts.clip(1))
 
 
 @dataclass(frozen=True)
@@ -96,9 +96,22 @@ class CountsReducer(Reducer):
         return total
 
 
+def sum_sources(model: Model, sources: Sequence[Source], design: Design, weights: Groups | None, seed: int) -> UnitSums:
+    """The sums of the design's units, from one pass over each sample."""
+    parts = []
+    for k, source in enumerate(sources):
+        reducer, own = Reducer, weights[k] if weights else None
+        if isinstance(source, Expanded) and design.members is None:
+            reducer, own, source = CountsReducer, source.counts, source.source
+        chunks = None if own is None else np.split(own, source.starts[1:-1])
+        parts.append(source.sum(reducer(model, design, k, seed, chunks), f"Reading sample {k + 1}"))
+    return by_class(model, tuple(np.concatenate(each) for each in zip(*parts, strict=True)))
+
+
 def sum_units(model: Model, layout: Layout, views: Views, rng: np.random.Generator) -> UnitSums:
-    """The sums of the layout's units. `views` are those of its pool."""
-    prepared, design, weights = layout.prepared, layout.design, layout.tested_weights
+    """The sums of the layout's tested rows. `views` are those of its pool."""
+    prepared, design = layout.prepared, layout.design
+    weights = layout.units.weights if layout.whole is None else None  # pairs carry their weights as they swap
     if layout.rows_are_units:
         return row_sums(model, views)
     seed = int(rng.integers(2**63))
@@ -108,11 +121,4 @@ def sum_units(model: Model, layout: Layout, views: Views, rng: np.random.Generat
         is_sampled = np.random.default_rng([seed]).random(len(unit)) <= chances(design)[unit]
         own = None if weights is None else np.concatenate(weights)[place]
         return by_class(model, model.sums(views, unit, len(design.counts), is_sampled, own))
-    parts = []
-    for k, source in enumerate(prepared.tested):
-        reducer, own = Reducer, weights[k] if weights else None
-        if isinstance(source, Expanded) and design.members is None:
-            reducer, own, source = CountsReducer, source.counts, source.source
-        chunks = None if own is None else np.split(own, source.starts[1:-1])
-        parts.append(source.sum(reducer(model, design, k, seed, chunks), f"Reading sample {k + 1}"))
-    return by_class(model, tuple(np.concatenate(each) for each in zip(*parts, strict=True)))
+    return sum_sources(model, prepared.tested, design, weights, seed)

@@ -67,7 +67,8 @@ def _pixels(image: Any, own: _Header, like: _Header, changes: Counter[str]) -> A
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
     is_deep, (dtype, white) = own.depth != "L", _DEPTHS[like.depth]
     image = Image.fromarray(np.asarray(image, np.float32)) if is_deep else image.convert("L" if like.is_grey else "RGB")
-    pixels = np.atleast_3d(image.resize(like.size, Image.Resampling.BICUBIC))
+    is_shrunk = image.width >= like.size[0] and image.height >= like.size[1]  # by means of areas, as a camera would
+    pixels = np.atleast_3d(image.resize(like.size, Image.Resampling.BOX if is_shrunk else Image.Resampling.BICUBIC))
     changes.update(what for what, happened in done.items() if happened)
     pixels = pixels if like.depth == "L" else pixels * np.float64(white / _DEPTHS[own.depth][1])
     return pixels.round().clip(0, white) if dtype == np.uint16 else pixels

@@ -8,7 +8,7 @@ __all__ = ['permuted_gaps', 'ClassifierResult', 'classifier_test']
 # %% ../../nbs/internals/methods/classifier.ipynb #be0982df
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from scipy import special, stats
@@ -29,8 +29,8 @@ from twosample_nb.core.options import (
 )
 from ..core.permutations import permutation_pvalue, reach_notes
 from ..core.results import Result
-from ..core.samples import samples_to_test
 from ..core.sources import MemorySource
+from .designs import DesignOptions, designed_samples
 from twosample_nb.methods.training import (
     LEAST_ROWS,
     LearningCurve,
@@ -141,6 +141,7 @@ def classifier_test(
     embed: Embed | None = None,
     device: Any = None,
     rng: Seed = None,
+    **design: Unpack[DesignOptions],
 ) -> ClassifierResult:
     """Test whether two samples share a distribution, by a classifier's scores on rows it was not trained on.
 
@@ -168,6 +169,9 @@ def classifier_test(
         `classifier` gets its vectors.
     device, rng
         "cpu" or "cuda" for a network, and a seed or a NumPy generator.
+    **design
+        `groups`, `block_size`, `paired`, `weights`, `counts` or `independent`, as for `compare`. One row of each unit
+        is tested. Without them, rows that plainly depend on each other are refused.
 
     Returns
     -------
@@ -188,7 +192,7 @@ def classifier_test(
         Schedule(max_steps, patience, batch_size, learning_rate),
     )
     device, (generator, seed) = check_device(device), seeded(rng)
-    samples = samples_to_test(x, y, embed=embed, rng=generator, least=LEAST_ROWS)
+    samples = designed_samples(x, y, design, embed=embed, rng=generator, least=LEAST_ROWS)
     pooled, is_x, rest = training_split(samples, train_share, generator)
     n, m, history = len(rest.x), len(rest.y), None
     order = generator.permutation(n + m)  # scored together and shuffled, so that not even rounding knows the labels

@@ -8,7 +8,7 @@ __all__ = ['FEATURES', 'DeepKernel', 'DeepMMDResult', 'deep_mmd_test']
 # %% ../../nbs/internals/methods/deep_mmd.ipynb #2862282e
 import math
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Unpack
 
 import torch
 from torch import Tensor, nn
@@ -18,7 +18,7 @@ from ..core.embedding import Embed
 from ..core.isolation import isolated
 from ..core.kernel_base import CPU, FittedKernel, Kernel
 from ..core.options import Array, InputError, Seed, check_alpha, check_device, check_resamples, seeded
-from ..core.samples import samples_to_test
+from .designs import DesignOptions, designed_samples
 from .mmd_routes import MMDResult, mmd_fields
 from twosample_nb.methods.training import (
     LEAST_ROWS,
@@ -105,6 +105,7 @@ def deep_mmd_test(
     embed: Embed | None = None,
     device: Any = None,
     rng: Seed = None,
+    **design: Unpack[DesignOptions],
 ) -> DeepMMDResult:
     """Test whether two samples share a distribution, with a kernel trained on rows that are then left out (MMD-D).
 
@@ -130,6 +131,9 @@ def deep_mmd_test(
         `network` gets its vectors.
     device, rng
         "cpu" or "cuda", and a seed or a NumPy generator.
+    **design
+        `groups`, `block_size`, `paired`, `weights`, `counts` or `independent`, as for `compare`. One row of each unit
+        is tested. Without them, rows that plainly depend on each other are refused.
 
     Returns
     -------
@@ -150,7 +154,7 @@ def deep_mmd_test(
         Schedule(max_steps, patience, batch_size, learning_rate),
     )
     device, (generator, seed) = check_device(device), seeded(rng)
-    samples = samples_to_test(x, y, embed=embed, rng=generator, least=LEAST_ROWS)
+    samples = designed_samples(x, y, design, embed=embed, rng=generator, least=LEAST_ROWS)
     if samples.overlapping:  # a kernel that parts the training rows would part their twins among the tested rows too
         note = "Samples that share most of their rows have none to keep apart, so the kernel was not trained."
         samples, schedule = replace(samples, notes=(*samples.notes, note)), replace(schedule, max_steps=0)

@@ -8,7 +8,7 @@ __all__ = ['MAX_COLUMNS', 'ROWS_PER_COLUMN', 'HotellingResult', 'hotelling_test'
 # %% ../../nbs/internals/methods/hotelling.ipynb #7507d6b6
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import torch
@@ -19,7 +19,7 @@ from ..core.embedding import Embed
 from ..core.isolation import isolated
 from ..core.options import Array, InputError, Seed, check_alpha, check_choice, seeded
 from ..core.results import Result
-from ..core.samples import samples_to_test
+from .designs import DesignOptions, designed_samples
 from .moments import SMALLEST_PVALUE, Moments, quadratic_form, separation, stream_moments, whitening
 
 # %% ../../nbs/internals/methods/hotelling.ipynb #18a1024f
@@ -88,7 +88,14 @@ def _warnings(null: str, n: int, m: int, df: int) -> tuple[str, ...]:
 
 @isolated
 def hotelling_test(
-    x: Any, y: Any, *, alpha: float = 0.05, null: str = "auto", embed: Embed | None = None, rng: Seed = 0
+    x: Any,
+    y: Any,
+    *,
+    alpha: float = 0.05,
+    null: str = "auto",
+    embed: Embed | None = None,
+    rng: Seed = 0,
+    **design: Unpack[DesignOptions],
 ) -> HotellingResult:
     """Test whether two numeric samples have the same mean, by Hotelling's T-squared.
 
@@ -106,6 +113,9 @@ def hotelling_test(
         A function or a torch module that turns a batch of rows into one vector each. The vectors are tested.
     rng
         A seed or a NumPy generator. It is used only to mix the batches for `embed`.
+    **design
+        `groups`, `block_size`, `paired`, `weights`, `counts` or `independent`, as for `compare`. One row of each unit
+        is tested. Without them, rows that plainly depend on each other are refused.
 
     Returns
     -------
@@ -122,7 +132,7 @@ def hotelling_test(
     """
     alpha, null = check_alpha(alpha), check_choice("null", null, ("auto", "F", "welch", "chi2"))
     generator, seed = seeded(rng)
-    samples = samples_to_test(x, y, embed=embed, rng=generator)
+    samples = designed_samples(x, y, design, embed=embed, rng=generator)
     n, m, columns, notes = len(samples.x), len(samples.y), math.prod(samples.shape), samples.notes
     if columns > MAX_COLUMNS:
         raise InputError(f"{columns:,} columns are past this test's limit of {MAX_COLUMNS:,}; use me_test or compare.")

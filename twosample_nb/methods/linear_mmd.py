@@ -8,7 +8,7 @@ __all__ = ['MAX_PERMUTED_ROWS', 'LinearMMDResult', 'linear_mmd_test']
 # %% ../../nbs/internals/methods/linear_mmd.ipynb #b93e4488
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from scipy import special
@@ -30,7 +30,6 @@ from twosample_nb.core.options import (
 )
 from ..core.permutations import permutation_pvalue
 from ..core.results import Result
-from ..core.samples import samples_to_test
 from twosample_nb.methods.bandwidths import (
     centre_and_spreads,
     check_bandwidth,
@@ -39,6 +38,7 @@ from twosample_nb.methods.bandwidths import (
     in_words,
     like_rows,
 )
+from .designs import DesignOptions, designed_samples
 from .moments import SMALLEST_PVALUE
 
 # %% ../../nbs/internals/methods/linear_mmd.ipynb #62adb785
@@ -101,6 +101,7 @@ def linear_mmd_test(
     n_resamples: int = 999,
     embed: Embed | None = None,
     rng: Seed = None,
+    **design: Unpack[DesignOptions],
 ) -> LinearMMDResult:
     """Test whether two numeric samples share a distribution, by the linear-time MMD with a Gaussian kernel.
 
@@ -126,6 +127,9 @@ def linear_mmd_test(
         A function or a torch module that turns a batch of rows into one vector each. The vectors are tested.
     rng
         A seed or a NumPy generator.
+    **design
+        `groups`, `block_size`, `paired`, `weights`, `counts` or `independent`, as for `compare`. One row of each unit
+        is tested. Without them, rows that plainly depend on each other are refused.
 
     Returns
     -------
@@ -146,7 +150,7 @@ def linear_mmd_test(
     check_count("n_resamples", n_resamples)
     if optimize and bandwidth is not None:
         raise InputError("optimize=True chooses the bandwidth; leave one of the two out.")
-    samples = samples_to_test(x, y, embed=embed, rng=generator, least=8 if optimize else 2)
+    samples = designed_samples(x, y, design, embed=embed, rng=generator, least=8 if optimize else 2)
     (a, b), notes = samples.load(), samples.notes
     n, m = len(a), len(b)
     rows_a, rows_b = (generator.permutation(size) if shuffle else np.arange(size) for size in (n, m))

@@ -7,7 +7,7 @@ __all__ = ['me_statistic', 'MEResult', 'me_test']
 
 # %% ../../nbs/05_me.ipynb #1e498047
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from ..core.isolation import isolated
 from ..core.options import Seed, check_device
 from ..core.samples import check_samples
 from .bandwidths import bandwidth_for
+from .designs import DesignOptions
 from .families import Locations
 from .moments import feature_statistic
 from .split import FeatureResult, split_test
@@ -93,6 +94,7 @@ def me_test(
     n_resamples: int = 999,
     device: Any = None,
     rng: Seed = None,
+    **design: Unpack[DesignOptions],
 ) -> MEResult:
     """Test in linear time whether two numeric samples differ, and find locations where they do.
 
@@ -129,6 +131,9 @@ def me_test(
         "cpu" or "cuda".
     rng
         A seed or a NumPy generator.
+    **design
+        `groups`, `block_size`, `paired`, `weights`, `counts` or `independent`, as for `compare`. One row of each unit
+        is tested. Without them, rows that plainly depend on each other are refused.
 
     Returns
     -------
@@ -148,6 +153,7 @@ def me_test(
         Locations(),
         x,
         y,
+        design,
         embed=embed,
         count=n_locations,
         optimize=optimize,

@@ -8,7 +8,7 @@ __all__ = ['MOST_TUNING_ROWS', 'mmd2', 'mmd_test', 'MMDResult', 'mmd_fields']
 # %% ../../nbs/03_mmd.ipynb #e520bdfa
 import warnings
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -18,8 +18,9 @@ from ..core.engine import permuted_mmd2
 from ..core.isolation import callers_settings, isolated
 from ..core.kernels import as_kernels
 from ..core.options import Seed, check_alpha, check_choice, check_device, check_resamples, seeded
-from ..core.samples import check_samples, samples_to_test
+from ..core.samples import check_samples
 from .bandwidths import check_per_column, scaled_kernels
+from .designs import DesignOptions, designed_samples
 from .mmd_routes import MMDResult, choose_route, mmd_fields
 from .tuning import best_kernel, split_off
 
@@ -96,6 +97,7 @@ def mmd_test(
     route: str = "auto",
     device: Any = None,
     rng: Seed = None,
+    **design: Unpack[DesignOptions],
 ) -> MMDResult:
     """Test whether two samples share a distribution, by the MMD and shuffling.
 
@@ -127,6 +129,9 @@ def mmd_test(
         "auto" switches above 50,000 pooled rows, or 2,000 with `whiten`.
     device, rng
         "cpu" or "cuda", and a seed or a NumPy generator.
+    **design
+        `groups`, `block_size`, `paired`, `weights`, `counts` or `independent`, as for `compare`. One row of each unit
+        is tested. Without them, rows that plainly depend on each other are refused.
 
     Returns
     -------
@@ -149,7 +154,7 @@ def mmd_test(
     check_choice("route", route, ("auto", "quadratic", "linear"))
     whiten, optimize = _check_flag("whiten", whiten), _check_flag("optimize", optimize)
     kernels, device, (rng, seed) = as_kernels(kernel), check_device(device), seeded(rng)
-    samples = samples_to_test(x, y, embed=embed, rng=rng, least=8 if optimize else 2)
+    samples = designed_samples(x, y, design, embed=embed, rng=rng, least=8 if optimize else 2)
     per_column = check_per_column(per_column, samples, embedded=embed is not None)
     kernels, notes = scaled_kernels(kernels, samples, per_column, rng)
     samples = replace(samples, notes=samples.notes + notes)

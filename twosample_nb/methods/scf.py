@@ -7,7 +7,7 @@ __all__ = ['scf_statistic', 'SCFResult', 'scf_test']
 
 # %% ../../nbs/07_scf.ipynb #daebb841
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from ..core.isolation import isolated
 from ..core.options import Seed, check_device
 from ..core.samples import check_samples
 from .bandwidths import bandwidth_for
+from .designs import DesignOptions
 from .families import Frequencies
 from .moments import feature_statistic
 from .split import FeatureResult, split_test
@@ -90,6 +91,7 @@ def scf_test(
     n_resamples: int = 999,
     device: Any = None,
     rng: Seed = None,
+    **design: Unpack[DesignOptions],
 ) -> SCFResult:
     """Test in linear time whether two numeric samples differ, by smooth characteristic functions.
 
@@ -114,6 +116,9 @@ def scf_test(
         the pooled rows.
     per_column, embed, alpha, null, n_resamples, device, rng
         As for `me_test`.
+    **design
+        `groups`, `block_size`, `paired`, `weights`, `counts` or `independent`, as for `compare`. One row of each unit
+        is tested. Without them, rows that plainly depend on each other are refused.
 
     Returns
     -------
@@ -131,6 +136,7 @@ def scf_test(
         Frequencies(),
         x,
         y,
+        design,
         embed=embed,
         count=n_frequencies,
         optimize=optimize,

@@ -8,6 +8,7 @@ __all__ = ['MAX_TRAINING_ROWS', 'MAX_TRAINING_CELLS', 'MIN_ROWS_TO_SPLIT', 'MAX_
 
 # %% ../../nbs/internals/methods/split.ipynb #a241e6c4
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,7 +29,6 @@ from twosample_nb.core.options import (
     seeded,
 )
 from ..core.results import Result
-from ..core.samples import samples_to_test
 from ..core.sources import draw_pilot, set_aside
 from twosample_nb.methods.bandwidths import (
     centre_and_spreads,
@@ -40,6 +40,7 @@ from twosample_nb.methods.bandwidths import (
     one_row,
     pilot_size,
 )
+from .designs import designed_samples
 from .null import NULLS, feature_test
 from .optimiser import Family, Training, best_width, climb, search, strongest_first
 
@@ -153,6 +154,7 @@ def split_test(
     family: Family,
     x: Any,
     y: Any,
+    design: Mapping[str, Any],
     *,
     embed: Embed | None,
     count: int,
@@ -173,7 +175,7 @@ def split_test(
     check_choice("null", null, NULLS)
     check_count("n_resamples", n_resamples)
     check_count(f"n_{family.noun}", count)
-    samples = samples_to_test(x, y, embed=embed, rng=generator)
+    samples = designed_samples(x, y, design, embed=embed, rng=generator)
     per_column = check_per_column(per_column, samples, embedded=embed is not None)
     points = None if points is None else samples.points(points, family.noun)
     count = count if points is None else len(points)

@@ -7,7 +7,7 @@ __all__ = ['UAE', 'uae_test']
 
 # %% ../../nbs/internals/methods/uae.ipynb #1fdf6c37
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import torch
@@ -18,6 +18,7 @@ from ..core.embedding import Embed
 from ..core.kernel_base import CPU, FittedKernel, Kernel
 from ..core.kernels import Gaussian
 from ..core.options import Array, Seed, check_count, seeded
+from .designs import DesignOptions
 from .mmd import MMDResult, mmd_test
 from .training import Scaling, Trainable, default_network, initialised
 
@@ -75,11 +76,12 @@ def uae_test(
     embed: Embed | None = None,
     device: Any = None,
     rng: Seed = None,
+    **design: Unpack[DesignOptions],
 ) -> MMDResult:
     """`mmd_test` with the kernel `UAE`, whose encoder is drawn from `rng` too (MMD-UAE)."""
     generator, seed = seeded(rng)
     kernel = UAE(seed=int(generator.integers(2**32)), channel_axis=channel_axis)
     result = mmd_test(
-        x, y, kernel=kernel, embed=embed, alpha=alpha, n_resamples=n_resamples, device=device, rng=generator
+        x, y, kernel=kernel, embed=embed, alpha=alpha, n_resamples=n_resamples, device=device, rng=generator, **design
     )
     return replace(result, method=result.method.replace("MMD test", "Untrained-encoder MMD test"), seed=seed)

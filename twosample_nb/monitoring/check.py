@@ -86,7 +86,7 @@ class Check(Result):
         lines = [f"  {in_words(f)}{' (as before)' * (self.alarm and not f.is_new)}" for f in self.findings[:MOST_LINES]]
         return lines + [f"  and {len(self.findings) - MOST_LINES} more in findings"] * (len(self.findings) > MOST_LINES)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, *, examples: bool = False) -> dict[str, Any]:
         """The result in the types of strict JSON. Each finding has its `sentence`."""
         findings = [{**finding.to_dict(), "sentence": in_words(finding)} for finding in self.findings]
         return {**super().to_dict(), **jsonable({"findings": findings, "columns": self.columns.reset_index()})}

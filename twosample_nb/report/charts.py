@@ -8,7 +8,7 @@ __all__ = ['COLOURS', 'CARD_WIDTH', 'Chart', 'NO_BREAK', 'Axis', 'Trace', 'Plot'
            'Scale']
 
 # %% ../../nbs/internals/report/charts.ipynb #ba5be78a
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -60,13 +60,14 @@ class Plot:
 class Bars:
     """For each label, its share of x and of y: `shares` is (2, labels). `title` says what they are shares of.
 
-    The longest bar fills the width, unless it is shorter than `reach`.
+    The longest bar fills the width, unless it is shorter than `reach`. The `rare` labels are those of a few rows.
     """
 
     labels: Sequence[str]
     shares: Array
     title: str = ""
     reach: float = 0.0
+    rare: Collection[str] = ()
 
 
 @dataclass(frozen=True)
@@ -118,12 +119,13 @@ Chart = Plot | Bars | Heatmap | Drawing | Pictures | FigureTable | Quotes
 # %% ../../nbs/internals/report/charts.ipynb #67b1caae
 @dataclass(frozen=True)
 class Card:
-    """One finding, or one view of the data."""
+    """One finding, or one view of the data. `examples` are those of its charts that show the user's own rows."""
 
     title: str
     caption: str
     charts: Sequence[Chart]
     footnote: str = ""
+    examples: Sequence[Chart] = ()
 
 
 @dataclass(frozen=True)

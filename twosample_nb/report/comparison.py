@@ -121,7 +121,7 @@ def _typical(subject: Subject) -> list[Section]:
     cards = []
     for side, scores in (("x", result.scores_x), ("y", -result.scores_y)):
         examples = subject.examples(subject.places(side, np.argsort(scores)[: EXAMPLES[subject.noun]].tolist()))
-        cards.append(Card(f"Most typical of {subject.name(side)}", "", [examples]))
+        cards.append(Card(f"Most typical of {subject.name(side)}", "", [examples], "", [examples]))
     introduction = f"The {subject.noun} whose sample a classifier guesses with most confidence."
     are_images = subject.noun == "images"
     return [Section(f"The most typical {subject.noun}", introduction, cards, 2 * are_images, are_images)]
@@ -134,7 +134,9 @@ def _look(subject: Subject, has_findings: bool) -> list[Section]:
         if not subject.has_examples:
             return []
         charts = {side: subject.examples(subject.drawn(side, EXAMPLES[subject.noun])) for side in "xy"}
-        cards = [Card(f"Random {subject.noun} of {subject.name(side)}", "", [charts[side]]) for side in "xy"]
+        cards = [
+            Card(f"Random {subject.noun} of {subject.name(side)}", "", [own], "", [own]) for side, own in charts.items()
+        ]
         are_images = subject.noun == "images"
         return [Section(f"A look at the {subject.noun}", caveat, cards, 2 * are_images, are_images)]
     if has_findings:
@@ -147,7 +149,7 @@ def _look(subject: Subject, has_findings: bool) -> list[Section]:
     return [Section("A look at the columns", which + caveat, cards, MOST_LOOKED_AT - 1)]
 
 # %% ../../nbs/internals/report/comparison.ipynb #41b13f0c
-def _draw_gauge(result: Comparison, axes: Axes) -> None:
+def _draw_size(result: Comparison, axes: Axes) -> None:
     effect, low = result.effect, min(0.5, result.effect.low)
     axes.hlines(0, effect.low, effect.high, COLOURS["ink"], linewidth=4, clip_on=False)
     axes.plot(effect.auc, 0, "o", color=COLOURS["ink"], markersize=10, markeredgecolor="white", clip_on=False)
@@ -165,7 +167,7 @@ def _size_card(result: Comparison) -> Card:
         "" if result.min_effect is None else f"The grey line is the least AUC that counts, {result.min_effect:g}."
     )
     return Card(
-        "How well can they be told apart?", sentence, [Drawing(partial(_draw_gauge, result), 1, sentence)], footnote
+        "How well can they be told apart?", sentence, [Drawing(partial(_draw_size, result), 1, sentence)], footnote
     )
 
 
@@ -198,10 +200,12 @@ def comparison_document(result: Comparison, names: Sequence[str] | None) -> Docu
     subject = Subject(result, sample_names(names))
     base, (lines, sections) = result_document(result, names, subject.noun), _found(subject)
     sections += _typical(subject) if subject.noun != "rows" or subject.is_embedded else []
-    base = replace(base, headline=base.headline + label(result.design.qualifier, 160))
+    base = replace(
+        base, headline=(result.claim if result.reject else base.headline) + label(result.design.qualifier, 160)
+    )
     look, size = _look(subject, bool(sections)), size_in_words(result.effect, True)
     if result.min_effect is not None and result.detected:
-        headline = "The samples differ" if result.reject else "A difference, but not shown to be large enough"
+        headline = result.claim if result.reject else "A difference, but not shown to be large enough"
         base = replace(
             base, headline=headline + label(result.design.qualifier, 160) * result.reject, meaning=result.verdict()
         )
@@ -214,6 +218,11 @@ def comparison_document(result: Comparison, names: Sequence[str] | None) -> Docu
         summary=lines,
         sections=[*(sections or look), *design_sections(subject)],
         background=[*(look if sections else []), evidence],
-        guide={**base.guide, **_guide(subject), **design_guide(subject)},
+        guide={
+            **base.guide,
+            "What was shuffled": label(" ".join(result.design.lines(subject.names)), 800),
+            **_guide(subject),
+            **design_guide(subject),
+        },
         footer=f"{result.assumed()} {base.footer}",
     )

@@ -44,7 +44,7 @@ def _pairs_card(result: CopyingResult) -> Card:
         low, high = np.nanmin(images), np.nanmax(images)
         for texts, rows in zip(names, images, strict=True):
             charts.append(Pictures(texts, [painted(image, low, high) for image in rows]))
-        return Card("The closest pairs", "Each generated image is above its nearest training image.", charts)
+        return Card("The closest pairs, each generated image above its training image", "", charts, "", charts)
     frames = [r if isinstance(r, pd.DataFrame) else pd.DataFrame(r.reshape(len(r), -1)) for r in result.examples]
     shown = [(pair, side) for pair in range(TABLE_PAIRS) for side in (0, 1)]
     cells = [
@@ -54,7 +54,7 @@ def _pairs_card(result: CopyingResult) -> Card:
     charts.append(FigureTable(["", *(names[side][pair] for pair, side in shown)], cells))
     width = frames[0].shape[1]
     footnote = f"The first {TABLE_COLUMNS} of {width:,} columns." * (width > TABLE_COLUMNS)
-    return Card("The closest pairs", "Each generated row is followed by its nearest training row.", charts, footnote)
+    return Card("The closest pairs, each generated row before its training row", "", charts, footnote, charts)
 
 # %% ../../nbs/internals/report/copying.ipynb #c7c12cce
 def copying_sections(result: CopyingResult) -> list[Section]:

@@ -15,6 +15,7 @@ import pandas as pd
 
 from ..core.formatting import shown, told_apart
 from ..core.options import Array
+from ..core.results import LEAST_QUOTED
 from ..encoding.column_types import ColumnType, as_labels
 from ..encoding.text import word_counts
 from ..findings.records import Change
@@ -153,10 +154,9 @@ def _values(
     return charts, reach if finite[0] < scale.low or finite[-1] > scale.high else ""
 
 
-def distribution(
+def _distribution(
     x: pd.Series, y: pd.Series, column_type: ColumnType, changes: Sequence[Change] = ()
 ) -> tuple[list[Chart], str]:
-    """Charts of a column in both samples that show its `changes`, and a footnote."""
     if column_type.kind == "category":
         missing = _missing_bar([x.isna().to_numpy(), y.isna().to_numpy()], changes)
         rare = [("(all rare labels)", np.array([each.x, each.y])) for each in changes if each.measure == "rare"]
@@ -172,3 +172,16 @@ def distribution(
     charts, footnote = _values([side[~np.isnan(side)] for side in sides], column_type, changes, of_what)
     gaps_lead = bool(changes) and all(change.measure in ("missing", "label") for change in changes)
     return [*gaps, *charts] if gaps_lead else [*charts, *gaps], f"{footnote} {more}".strip()
+
+
+def distribution(
+    x: pd.Series, y: pd.Series, column_type: ColumnType, changes: Sequence[Change] = ()
+) -> tuple[list[Chart], str]:
+    """Charts of a column in both samples that show its `changes`, and a footnote."""
+    (charts, footnote), both = _distribution(x, y, column_type, changes), pd.concat([x, y])
+    if column_type.kind == "text":
+        return charts, footnote
+    shares = _label_shares([column_type.words(both) if column_type.is_measured else both] * 2)
+    rare = {name for name, own in shares.items() if own[0] * len(both) < LEAST_QUOTED - 0.5}
+    rare = {label(name, 40) for name in rare - {change.at[0] for change in changes if change.measure == "label"}}
+    return [replace(each, rare=rare) if isinstance(each, Bars) else each for each in charts], footnote

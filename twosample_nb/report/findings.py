@@ -119,10 +119,8 @@ def _location(finding: LocationFinding, subject: Subject) -> Card:
     if not subject.has_examples:
         return Card(title, f"They are {place_in_words(finding)} ({p_label(finding.pvalue)}).", [])
     places, columns = subject.places(finding.side, finding.rows), [name for name, _ in finding.values]
-    chart, where = subject.examples(places, columns, finding.words[:5]), "like these"
-    if finding.values or finding.words:
-        where = label(place_in_words(finding), 240)
-    elif "pixels" in subject.subsample.views and isinstance(chart, Pictures):
+    chart, where = subject.examples(places, columns, finding.words[:5]), label(place_in_words(finding), 240)
+    if "pixels" in subject.subsample.views and isinstance(chart, Pictures):
         place = subject.result.locations.iloc[finding.number]
         y_less_x = place["difference"] * (1 if finding.side == "y" else -1)
         made = [painted(place["image"], *subject.brightness), difference_map(y_less_x)]
@@ -131,8 +129,8 @@ def _location(finding: LocationFinding, subject: Subject) -> Card:
             "The blend averages such images. The difference is from the closest images of the other sample: blue is "
             f"brighter in {subject.names[0]}, and orange in {subject.names[1]}."
         )
-        return Card(title, f"Images like these ({p_label(finding.pvalue)}).", [chart], footnote)
-    return Card(title, f"{subject.noun.capitalize()} {where} ({p_label(finding.pvalue)}).", [chart])
+        return Card(title, f"Images {place_in_words(finding)} ({p_label(finding.pvalue)}).", [chart], footnote, [chart])
+    return Card(title, f"{subject.noun.capitalize()} {where} ({p_label(finding.pvalue)}).", [chart], "", [chart])
 
 # %% ../../nbs/internals/report/findings.ipynb #08164c6c
 @card_of.register

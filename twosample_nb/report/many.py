@@ -82,7 +82,7 @@ def _sections(result: ManyComparison) -> list[Section]:
     header = ["Sample", "Rows", "AUC", "p", "From the rest to this sample"]
     sections.append(_table("Each sample against the rest", introduction, header, rows, "sample"))
     found = result.columns[(result.columns["pvalue"] <= result.alpha) & result.reject]
-    if len(found):
+    if len(found := found.drop(result.analysis.totals.rare_terms, errors="ignore")):
         noun = {"images": "pixel", "text": "term"}.get(result.kind, "column")
         rows = [
             [column_label(name), f"{pvalue:.3g}", label(sample), label(change, 300)]
@@ -108,6 +108,7 @@ def many_document(result: ManyComparison, names: Sequence[str] | None) -> Docume
         "evidence, and says nothing of the size or the cause of a difference.",
         "The AUC": "Show a trained classifier a new row from each of two samples: the AUC is how often it says "
         "rightly which is which. A better classifier might score higher.",
+        "What was shuffled": label(" ".join(result.design.lines()), 800),
         "What the test assumes": base.guide["What the test assumes"],
     }
     title, *lines = [line.strip() for line in result.details()] or [""]

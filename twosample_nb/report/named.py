@@ -88,8 +88,8 @@ def result_document(result: Result, names: Sequence[str] | None, noun: str = "ro
     guide = {
         "The p-value": "How often chance would give evidence this strong if both samples came from one source. It "
         "weighs the evidence, and says nothing of the size or the cause of a difference.",
-        "What the test assumes": "Rows were drawn independently of each other, unless they were declared as groups, "
-        "blocks or pairs. Repeated measurements and time series can otherwise raise a false alarm.",
+        "What the test assumes": "Whatever was shuffled, single rows or whole groups of them, was drawn independently. "
+        "Dependence that was neither declared nor visible in the data can raise a false alarm.",
     }
     if (null := result.null_distribution) is not None:
         guide["The p-value"] += f" With {len(null):,} reshuffles it cannot be below {1 / (len(null) + 1):.3g}."
@@ -148,7 +148,7 @@ def _points_document(result: MEResult | SCFResult, names: Sequence[str] | None) 
     else:
         noun, points, caption = "frequencies", result.frequencies, "The test compared waves of these frequencies."
     footnote = f"The first {MOST_POINTS} of {len(points):,}." if len(points) > MOST_POINTS else ""
-    card = Card(
-        f"Test {noun}", f"{caption} The p-value speaks of them all together.", [_points_chart(points)], footnote
-    )
+    charts = [_points_chart(points)]  # a location starts at a row, and may stay close to it
+    caption += " The p-value speaks of them all together."
+    card = Card(f"Test {noun}", caption, charts, footnote, charts * isinstance(result, MEResult))
     return replace(content, sections=[Section("Where the test looked", "", [card], plotted=1, wide=True)])

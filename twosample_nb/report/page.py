@@ -18,6 +18,7 @@ from PIL import Image
 from ..core.options import Array
 from .charts import COLOURS, Bars, Plot, Section, label
 from .drawing import alt_of, as_svg, size_of
+from .examples import for_page
 from .registry import document
 from .template import PAGE, PARTS, STYLE
 from .writing import write_whole
@@ -50,10 +51,15 @@ class _Page(str):
         printer.text(f"<an HTML page of {len(self):,} characters>")
 
 
-def to_html(result: object, path: str | os.PathLike[str] | None = None, names: Sequence[str] | None = None) -> str:
+def to_html(
+    result: object,
+    path: str | os.PathLike[str] | None = None,
+    names: Sequence[str] | None = None,
+    examples: bool = False,
+) -> str:
     """The page of a result, which is also written to `path` if there is one."""
 
     def render() -> str:
-        return _TEMPLATES.get_template("page").render(page=document(result, names), colours=COLOURS)
+        return _TEMPLATES.get_template("page").render(page=for_page(document(result, names), examples), colours=COLOURS)
 
     return _Page(render() if path is None else write_whole(path, render))

@@ -54,7 +54,7 @@ def word_sections(findings: Sequence[ColumnFinding], subject: Subject) -> list[S
             title = f"{noun.capitalize()}s more common in {subject.name(side)}"
             caption = f"Each has a p-value of at most {max(each.pvalue for each in first):.3g}."
             charts: list[Chart] = [term_bars(first), _quotes(first, side, subject)]
-            cards.append(Card(title, caption, charts, and_more(len(own) - len(first), noun)))
+            cards.append(Card(title, caption, charts, and_more(len(own) - len(first), noun), charts[1:]))
         where = f" in {column_label(column, 40)}" * (len(subject.subsample.encoder.columns.names) > 1)
         introduction = "The strongest come first. Forms of one word count together, and signs count as words."
         sections.append(Section(f"Words that differ{where}", introduction, cards, plotted=4))

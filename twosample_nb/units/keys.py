@@ -65,8 +65,7 @@ def _lowness(pvalues: Array) -> Array:
     return np.asarray(gaps * (np.abs(gaps) * np.sqrt(12 * len(pvalues)) > 3.3))
 
 
-def interaction(features: Array, codes: Array, sample: Array) -> bool:
-    """Whether the samples' difference varies with the code, for most codes."""
+def _interactions(features: Array, codes: Array, sample: Array) -> Array:
     features, count = standardised(features), sample.max() + 1
     for by in (codes, sample) * 3:
         features = features - _means(features, by)[by]
@@ -74,11 +73,21 @@ def interaction(features: Array, codes: Array, sample: Array) -> bool:
     features = features - _means(features, codes)[codes]
     means, cells = _means(features, cell), np.bincount(keys // count)
     if len(cell) - len(keys) < 30 or np.sum(cells > 1) < LEAST_VALUES:
-        return False
+        return np.zeros(features.shape[1], bool)
     noise = np.square(features - means[cell]).sum(axis=0) / (len(cell) - len(keys))
     between = _means(np.bincount(cell)[:, None] * means**2, keys // count) * cells[:, None]
     pvalues = special.chdtrc(cells[cells > 1, None] - 1, between[cells > 1] / (noise + 1e-9))
-    return bool(_lowness(pvalues).max() > 0.06)
+    return np.asarray(_lowness(pvalues) > 0.06)
+
+
+def interaction(features: Array, codes: Array, sample: Array) -> bool:
+    """Whether the samples' difference varies with the code, for most codes."""
+    if not (found := _interactions(features, codes, sample)).any():
+        return False
+    ranks = (
+        pd.DataFrame(features[:, found]).groupby(sample).rank().to_numpy()
+    )  # a shift or a stretch leaves these alone
+    return bool(_interactions(special.ndtri(ranks / (np.bincount(sample)[sample, None] + 1)), codes, sample).any())
 
 # %% ../../nbs/internals/units/keys.ipynb #9c92c32a
 LEAST_VALUES, MANY_VALUES, SPARSE_VALUES = 8, 30, 1000

@@ -13,7 +13,7 @@ from ..core.containers import listed
 from ..core.design import places_within
 from ..core.formatting import percents, shown
 from ..core.options import Array
-from ..core.results import Note
+from ..core.results import LEAST_QUOTED, Note
 from .contexts import Context
 
 # %% ../../nbs/internals/units/overlap.ipynb #e5fa99b6
@@ -31,7 +31,7 @@ def _set_apart(context: Context, alone: Array, compared: Array) -> str:
             first, last = (shown(v.floor("s") if isinstance(v, pd.Timestamp) else v) for v in column.iloc[[low, high]])
             words = f"from {first} to {last}" if values[low] < values[high] else first
         else:
-            common = column.iloc[alone].value_counts(dropna=False).loc[lambda counts: counts > 0].index[:3]
+            common = column.iloc[alone].value_counts(dropna=False).loc[lambda counts: counts >= LEAST_QUOTED].index[:3]
             is_inside = column.isin(common).to_numpy()
             words = " or ".join("missing" if pd.isna(label) else repr(str(label)[:40]) for label in common)
         merit = is_inside[alone].mean() - is_inside[compared].mean()

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.design import Design, bin_sizes, places_within
-from ..core.options import InputError, check_choice
+from ..core.design import Design, Listing, bin_sizes, places_within
+from ..core.options import Array, InputError, check_choice
 from ..core.repeats import Suspects, decide, find_suspects, reading_of, screen_rows
 from ..core.results import Note
 from ..core.serial import serial_blocks, some_columns, with_spreads
@@ -23,9 +23,9 @@ from .counts import MOST_EXPANDED_ROWS, Expanded
 from .dataset import column_names, read_dataset
 from .dependence import infer_units, inferred, with_spans
 from .given import Given
-from .groups import design_of_groups, lend
-from .labels import per_sample
-from .layout import Layout
+from .groups import lend, thinned
+from .labels import Groups, per_sample
+from .layout import Layout, Whole
 from .pairing import paired_layout
 from .preparation import Drawn, Prepared, draw_dataset, prepare
 from .question import Question
@@ -48,27 +48,65 @@ def choose_route(route: str, rows: int, width: int, are_rows: bool) -> str:
     return route if route != "auto" else "linear" if is_large or not are_rows else "quadratic"
 
 # %% ../../nbs/internals/units/planning.ipynb #2aef9b69
-def _plain_layout(prepared: Prepared, units: Units, is_quadratic: bool, rng: np.random.Generator) -> Layout:
-    sources, subsample = prepared.tested, prepared.subsample(units.groups)
+def _rejected(weights: Groups, rng: np.random.Generator) -> list[Array]:
+    """Which rows of each sample to leave out. Two always stay."""
+    most, priorities = max(own.max() for own in weights), [own / rng.random(len(own)) for own in weights]
+    return [own < min(most, np.partition(own, -2)[-2]) for own in priorities]
+
+
+def _design(prepared: Prepared, units: Units, is_quadratic: bool, rng: np.random.Generator) -> Design:
+    sources = prepared.dataset.sources
     sizes = np.array(list(map(len, sources)))
-    if units.groups is not None:
-        tested = list(map(np.delete, units.groups, prepared.dropped))
-        design = design_of_groups(tested, rng, [source.starts for source in sources])
-    elif is_quadratic:
-        design = Design.free(prepared.sides)
-    elif units.counts and not units.weights and sizes.sum() > MOST_EXPANDED_ROWS:
+    if is_quadratic:
+        return Design.free(prepared.sides)
+    if units.counts and not units.weights and sizes.sum() > MOST_EXPANDED_ROWS:
         design = Design.of_bins(bins := bin_sizes(sizes))
         design.counts[design.counts == 0] = sizes - list(map(sum, bins))
+        return design
+    return Design.binned([source.sizes for source in sources], rng)
+
+
+def _plain_layout(
+    drawn: Drawn, prepared: Prepared, units: Units, is_quadratic: bool, rng: np.random.Generator
+) -> Layout:
+    if units.are_rows:
+        return Layout(
+            prepared, units, units.question, _design(prepared, units, is_quadratic, rng), prepared.subsample()
+        )
+    sources, weights, notes = prepared.dataset.sources, units.weights, list[str]()
+    is_out = _rejected(weights, rng) if weights else [np.zeros(len(source), bool) for source in sources]
+    if units.groups is None:
+        design, is_thinned = _design(prepared, units, False, rng), True
+        prepared = prepared.without(list(map(np.flatnonzero, is_out)))
     else:
-        design = Design.binned([source.sizes for source in sources], rng)
+        lent, notes = lend(units.groups, units.are_copies, rng)
+        design = Design.grouped(list(map(np.delete, units.groups, lent)), rng)
+        if notes:  # a lent row has no weight, so it may lie in any unit
+            weights = [np.copy(own) for own in weights] if weights else [np.ones(len(source)) for source in sources]
+            for own, gone, rows in zip(weights, is_out, lent, strict=True):
+                own[rows], gone[rows] = 0, True
+        members = [np.insert(design.units(k, 0), rows - np.arange(len(rows)), 0) for k, rows in enumerate(lent)]
+        design = replace(design, members=tuple(map(Listing, members, [source.starts for source in sources])))
+        is_gone = np.concatenate(is_out)
+        is_cut = thinned([ids[~gone] for ids, gone in zip(units.groups, is_out, strict=True)], None, rng)
+        is_gone[~is_gone], is_thinned = is_cut, bool(is_cut.any() or units.weights)
+        if is_gone.any():
+            prepared = prepare(
+                drawn, rng, list(map(np.flatnonzero, np.split(is_gone, np.cumsum(list(map(len, sources)))[:-1])))
+            )
+        if is_cut.any() and not units.weights and not units.are_copies:
+            notes.append(
+                "The sizes of the groups differ between the samples. Each column's mean, spread and common labels were "
+                f"tested on all rows, and the rest after {is_cut.sum():,} rows of the larger groups were thinned out."
+            )
+    subsample = prepared.subsample(units.groups)
     if units.weights is not None:
-        design = design.studentised(np.concatenate(list(map(np.delete, units.weights, prepared.dropped))))
-        weights = np.concatenate([own[subsample.numbers[subsample.sample == k]] for k, own in enumerate(units.weights)])
-        priority, is_kept = weights / rng.random(len(weights)), np.zeros(len(weights), bool)
-        for own in (subsample.sample == k for k in range(len(sources))):
-            is_kept[own] = priority[own] >= min(weights[own].max(), np.sort(priority[own])[-2])
-        subsample = replace(subsample, weights=weights, is_tested=subsample.is_tested & is_kept)
-    return Layout(prepared, units, units.question, design, subsample)
+        held = [own[subsample.numbers[subsample.sample == k]] for k, own in enumerate(units.weights)]
+        subsample = replace(subsample, weights=np.concatenate(held))
+    tested = design.without(prepared.dropped, [source.starts for source in prepared.tested])
+    return Layout(
+        prepared, units, units.question, tested, subsample, notes, whole=Whole(design, weights) if is_thinned else None
+    )
 
 
 def _layout(drawn: Drawn, prepared: Prepared, units: Units, is_quadratic: bool, rng: np.random.Generator) -> Layout:
@@ -76,12 +114,7 @@ def _layout(drawn: Drawn, prepared: Prepared, units: Units, is_quadratic: bool, 
         return paired_layout(prepared, units, is_quadratic and units.are_rows, rng)
     if units.context is not None:
         return Given(drawn, units).layout(prepared, is_quadratic and units.are_rows, rng)
-    if units.groups is not None:
-        dropped, notes = lend(units.groups, units.are_copies, rng)
-        if notes:
-            prepared = prepare(drawn, rng, dropped)
-            prepared.notes.extend(notes)
-    return _plain_layout(prepared, units, is_quadratic and units.are_rows, rng)
+    return _plain_layout(drawn, prepared, units, is_quadratic and units.are_rows, rng)
 
 # %% ../../nbs/internals/units/planning.ipynb #884577f0
 def _suspects(drawn: Drawn) -> Suspects | None:
@@ -154,11 +187,9 @@ def lay_out(
     else:
         layout = _layout(drawn, prepare(drawn, rng), units, is_quadratic, rng)
     question, design = layout.question, layout.design
-    if design.scales is not None or units.weights or (design.members is None and not layout.rows_are_units):
+    if layout.whole or units.weights or (design.members is None and not layout.rows_are_units):
         question = replace(question, is_exact=False)
     if units.weights is not None:
         worth = per_sample([round(own.sum() ** 2 / (own @ own)) for own in units.weights])
         layout.notes.append(Note("With their weights, the rows are worth about {}.", worth))
-    elif design.scales is not None and not layout.units.are_copies:
-        layout.notes.append("The sizes of the groups differ between the samples, so the p-value is approximate.")
     return replace(layout, question=question, route=route if layout.units.are_rows else "linear")

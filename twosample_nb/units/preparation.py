@@ -22,7 +22,7 @@ from ..encoding.encoder import Encoder
 from ..encoding.images import fit_images
 from ..encoding.screening import bookkeeping_columns, single_precision
 from ..encoding.tables import as_frame, fit_table
-from ..encoding.views import Views
+from ..encoding.views import Views, take_rows
 from .counts import Expanded
 from .dataset import Dataset
 from .labels import Groups
@@ -150,6 +150,18 @@ class Prepared:
     def is_whole(self) -> bool:
         """Whether the pool holds every tested row."""
         return len(self.sides) == sum(map(len, self.dataset.sources)) - sum(map(len, self.dropped))
+
+    def without(self, dropped: Sequence[Array]) -> "Prepared":
+        """The same encoder, with these rows left out of the test and the pool. At least a few stay in the pool."""
+        is_kept = np.ones(len(self.sides), bool)
+        for k, rows in enumerate(dropped):
+            is_kept[self.sides == k] = ~np.isin(self.numbers[self.sides == k], rows)
+        tested = sum(map(len, self.dataset.sources)) - sum(map(len, dropped))
+        kept = np.flatnonzero(
+            is_kept | (np.arange(len(is_kept)) < min(20, tested - 1) - is_kept.sum()) & (is_kept.sum() < tested)
+        )
+        views = take_rows(self.views, kept)
+        return replace(self, dropped=dropped, views=views, sides=self.sides[kept], numbers=self.numbers[kept])
 
     def subsample(self, groups: Groups | None = None) -> Subsample:
         """The rows that the result keeps. `groups` numbers the group of every row."""

@@ -103,5 +103,6 @@ class Seen:
         return np.concatenate([firsts[k] + np.searchsorted(draws[k].numbers, own) for k, own in enumerate(numbers)])
 
     def leading(self) -> list[Array]:
-        """The coordinates of each sample's first rows."""
-        return [self.scores_of(rows_of(draw.rows, slice(draw.leading))) for draw in self.prepared.draws]
+        """The coordinates of each sample's first tested rows."""
+        pairs = zip(self.prepared.draws, self.prepared.dropped, strict=True)
+        return [self.scores_of(rows_of(draw.rows, np.setdiff1d(np.arange(draw.leading), gone))) for draw, gone in pairs]

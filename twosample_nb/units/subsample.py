@@ -19,7 +19,6 @@ from ..core.shuffles import Shuffles
 from ..core.sources import Source, rows_of
 from ..encoding.encoder import Encoder
 from ..encoding.views import Views
-from .groups import design_of_groups
 
 # %% ../../nbs/internals/units/subsample.ipynb #714218fb
 MOST_HELD_ROWS = 20_000  # of each sample
@@ -159,7 +158,7 @@ class Subsample:
         if self.strata is not None:
             design = Design.stratified((self.strata[self.is_x], self.strata[~self.is_x]), rng, groups=groups)
         elif groups is not None:
-            design = design_of_groups(groups, rng)
+            design = Design.grouped(groups, rng)
         else:
             return unit, Shuffles.draw(Design.free(self.is_x), n_resamples, rng)
         unit[self.is_x], unit[~self.is_x] = design.units(0, 0), design.units(1, 0) + design.is_x.sum()

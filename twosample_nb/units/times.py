@@ -90,7 +90,7 @@ def by_order(seen: Seen) -> Spans | None:
     blocks, spacing = None, sum(sizes) / len(seen.sample)
     if serial_evidence(features).any():
         blocks = serial_blocks([_less_sorting(seen, k, each) for k, each in enumerate(features)])
-    if blocks is None and spacing > 2:
+    if blocks is None and spacing > 2 and not seen.prepared.is_whole:
         blocks, spacing = serial_blocks(list(map(with_spreads, seen.leading()))), 1
         blocks = blocks and Blocks(blocks.length, are_paired=False, are_short=False)
     if blocks is None:

@@ -83,7 +83,10 @@ def _check_combination(count: int, **told: Any) -> None:
             "leave out weights=."
         )
     if told["paired"] is not None and count > 2:
-        raise InputError("paired= is for two samples. Give the key as groups=, which compares each key with itself.")
+        raise InputError(
+            "paired= is for two samples (--levels on the command line). Among more, give the key as groups=, which "
+            "compares each key with itself."
+        )
 
 
 def _expanded(units: Units, counts: Groups) -> Units:
