@@ -184,7 +184,7 @@ def test_large_files_are_never_loaded(method, rng, monkeypatch):
         ("a.csv b.csv --n-resamples 5", "never be reached"),
         ("a.csv b.csv --bogus", "--bogus"),
         ("a.csv b.csv --method best", "--method"),
-        ("a.csv b.csv --method me --block-size 5", "--block-size does not apply to --method me"),
+        ("a.csv b.csv --method me --given v", "--given does not apply to --method me"),
         ("a.csv b.csv --method scntk", "not images"),
         ("a.csv b.csv --block-size 0", "block_size"),
         ("a.csv b.csv --min-effect 2", "min_effect"),

@@ -105,7 +105,8 @@ def test_embed_takes_texts_and_modules(rng):
         embed=lambda batch: [[t.count(c) for c in "abcdefgh"] for t in batch],
         rng=0,
     )
-    assert result.reject and result.examples[0][0] == texts[0][::-1] and texts[0] in result.to_html()
+    assert result.reject and result.examples[0][0] == texts[0][::-1] and texts[0] not in result.to_html()
+    assert texts[0] in result.to_html(examples=True)
     images = torch.tensor(rng.random((3, 30, 3, 4, 4)))
     plain, flattened = (ts.copying_test(*images, embed=embed, rng=0) for embed in (None, torch.nn.Flatten()))
     pd.testing.assert_frame_equal(plain.pairs, flattened.pairs)
@@ -117,13 +118,19 @@ def test_the_last_digit_is_no_evidence(rng):
     assert ts.copying_test(train.astype("f4"), held_out, generated.astype("f4"), rng=0).pvalue == 1
 
 
-def test_a_bad_yardstick_is_noted(rng):
+def test_samples_that_could_not_show_copying_are_mended_or_refused(rng):
     real, generated = table(rng, 600).assign(id=range(600)), table(rng, 300).assign(id=range(300))
-    assert "ID columns" in ts.copying_test(real[:300], real[300:], generated, rng=0).notes[0]
+    honest = ts.copying_test(real[:300], real[300:], generated, rng=0)
+    assert not honest.reject and "left out as an ID" in honest.notes[0]
+    assert ts.copying_test(real[:300], real[300:], real[:300].assign(id=range(900, 1200)), rng=0).reject
     assert not ts.copying_test(real[:300], real[300:], generated.drop(columns="id"), ignore="id", rng=0).notes
-    assert "not really held out" in ts.copying_test(real, real[:300], generated, rng=0).notes[0]
+    with pytest.raises(ts.InputError, match="not really held out"):
+        ts.copying_test(real, real[:300], generated, rng=0)
+    with pytest.raises(ts.InputError, match="too few"):
+        ts.copying_test(real[:590], real[590:], pd.concat([real[:40], generated]), rng=0)
     images = rng.random((2, 20, 4, 4))
-    assert "another scale" in ts.copying_test(*images, 2 * images[0] - 1, rng=0).notes[0]
+    with pytest.raises(ts.InputError, match="another scale"):
+        ts.copying_test(*images, 2 * images[0] - 1, rng=0)
 
 
 ROWS = np.arange(12.0).reshape(6, 2)

@@ -93,7 +93,7 @@ def test_whitened_values_are_those_of_a_matrix_inverse(rng):
 def test_whitening_finds_a_shift_in_a_narrow_column(rng, route, kernel):
     x, y = rng.standard_normal((2, 80, 4)) * [1, 1, 1, 0.02]
     y[:, 3] += 0.03
-    assert not ts.mmd_test(x, y, kernel=kernel, route=route, rng=0).reject
+    assert not ts.mmd_test(x, y, kernel=kernel, route=route, per_column=False, rng=0).reject
     assert ts.mmd_test(x, y, kernel=kernel, route=route, whiten=True, rng=0).pvalue <= 0.002
 
 

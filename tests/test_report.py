@@ -111,7 +111,7 @@ def browser():
 )
 def test_page_in_a_browser(browser, request, tmp_path, kind, expected):
     path = tmp_path / "report.html"
-    request.getfixturevalue(kind).to_html(path, names=("</title><b>old", "new"))
+    request.getfixturevalue(kind).to_html(path, names=("</title><b>old", "new"), examples=True)
     page, requests, complaints = browser.new_page(offline=True), [], []
     page.on("request", lambda sent: requests.append(sent.url))
     page.on("console", lambda message: complaints.append(message.text))  # a request that the page's policy blocks
@@ -158,7 +158,7 @@ def test_a_location_shows_the_users_rows_in_the_columns_that_set_it_apart(rng):
 def test_a_patch_is_mapped_where_it_is(images):
     patch = np.zeros((8, 10), dtype=bool)
     patch[1:3, 6:9] = True
-    maps = re.findall(r'alt="difference" src="data:image/png;base64,([^"]+)"', images.to_html())
+    maps = re.findall(r'alt="difference" src="data:image/png;base64,([^"]+)"', images.to_html(examples=True))
     assert len(maps) >= 2  # of the averages, and of each location
     for data in maps:
         pixels = np.asarray(Image.open(io.BytesIO(base64.b64decode(data)))).astype(int)
@@ -262,7 +262,7 @@ def test_many_samples(rng, shift):
 def test_no_findings_without_a_difference(rng, shape):
     x = rng.normal(size=shape)
     result = compare(x, x + rng.normal(0, 0.1, shape))  # closer than independent samples, so never rejected
-    page = result.to_html()
+    page = result.to_html(examples=True)
     assert not result.reject and "<h1>No difference was detected</h1>" in page and "not findings" in page
     assert not re.search("same|identical|that differ|differ most|What changed", page)
 
@@ -307,7 +307,7 @@ def test_degenerate_data(name):
 )
 def test_named_tests(rng, test, shape, shows):
     result = getattr(ts, test)(rng.normal(size=(60, *shape)), rng.normal(3, size=(60, *shape)), rng=0)
-    page = html.unescape(result.to_html())
+    page = html.unescape(result.to_html(examples=True))
     assert "<h1>The samples differ" in page and shows in page and result.method in page
     assert result.verdict() in drawn_texts(result)
 

@@ -10,7 +10,7 @@ from test_compare import mixed
 
 import twosample_nb as ts
 from twosample_nb.components.component import Component, Features
-from twosample_nb.inference import model
+from twosample_nb.inference import model, sums
 from twosample_nb.units import preparation
 
 
@@ -18,7 +18,7 @@ from twosample_nb.units import preparation
 def many_batches(monkeypatch):
     monkeypatch.setattr(preparation, "MOST_POOL_ROWS", 100)
     monkeypatch.setattr(model, "MOST_BATCH_ROWS", 100)
-    monkeypatch.setattr(model, "COSTLY_ROWS", 300)
+    monkeypatch.setattr(sums, "COSTLY_ROWS", 300)
     before = torch.get_num_threads()
     yield
     torch.set_num_threads(before)

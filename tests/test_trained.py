@@ -45,7 +45,7 @@ def test_level_with_sorted_rows_that_are_easy_to_memorise(test):
         x, y = (rows[np.argsort(rows[:, 0])] for rows in np.split(rng.standard_normal((44, 20)), [28]))
         return test(x, y, n_resamples=19, rng=rng).pvalue
 
-    assert_calibrated(pvalue)
+    assert_calibrated(pvalue, is_exact=False)  # the scores of unseen rows can tie
 
 
 @given(st.integers(4, 30), st.integers(1, 9), st.integers(0, 99))

@@ -9,6 +9,7 @@ __all__ = ['compare']
 import json
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -190,8 +191,9 @@ def compare(
         check_resamples(given["n_resamples"], alpha)
     result, names = _result(paths, by, levels, method, alpha, seed, given, reading)
 
-    from twosample_nb.core.results import printable
+    from twosample_nb.core.results import printable, unquoted
 
+    result = result if examples else replace(result, notes=unquoted(result.notes))
     if as_json:
         say(json.dumps(result.to_dict(examples=examples), allow_nan=False, indent=1))
     else:

@@ -177,7 +177,11 @@ def _points(sources: Sequence[Source], are_embedded: bool) -> tuple[Points, str,
     rows = [as_numbers(part, name) for part, name in zip(parts, NAMES, strict=True)]
     are_images, doubt = len(shape) > 1, ""
     ends = [(float(part.min()), float(part.max())) for part in rows[1:]]
-    if are_images and np.diff(ends).max() > RANGE_FACTOR * np.diff(ends).min():
+    spans = (
+        [np.ptp(np.unique(part, axis=0).astype(float), axis=1) for part in rows[1:]] if are_images else [np.ones(1)] * 2
+    )
+    low, high = sorted(map(np.median, spans))
+    if high > RANGE_FACTOR * low and stats.mannwhitneyu(*spans).pvalue < PROBE_ALPHA:
         doubt = (
             "Held-out values run from {:.3g} to {:.3g}, but generated ones from {:.3g} to {:.3g}. Copies on another "
             "scale are not found, so put all three samples on the same one.".format(*ends[0], *ends[1])
@@ -197,7 +201,10 @@ def _exceeds(more: Array, fewer: Array) -> bool:
 
 
 def _doubt(held_out: Array, generated: Array, probes: Array) -> str:
-    """Why these distances cannot show that nothing was copied, or the empty string."""
+    """Why these distances cannot show that nothing was copied, or the empty string.
+
+    `probes` is 0 for each of some training rows that has an equal among the others.
+    """
     if _exceeds(held_out, probes):
         return (
             f"{np.sum(held_out == 0):,} of the {len(held_out):,} held-out rows equal a training row, far more than "
@@ -285,9 +292,8 @@ def copying_test(
     sources = _sources((train, held_out, generated), embed, ignore)
     n_train, n, m = map(len, sources)
     sources, of_ids = _without_ids(sources) if embed is None else (sources, [])
-    points, metric, notes, doubt = _points(
-        sources if embed is None else embedded(sources, embed, generator), embed is not None
-    )
+    compared = sources if embed is None else embedded(sources, embed, generator)
+    points, metric, notes, doubt = _points(compared, embed is not None)
     repeats = find_repeats(sources[1], sources[2])
 
     order = generator.permutation(n + m)
@@ -301,7 +307,9 @@ def copying_test(
     sums = [rank_sums(score[kept], labels) for score in scores]
     statistics = fuse(np.concatenate(sums)).clip(min=0)  # no evidence at all can round to just below zero
 
-    doubt = doubt or _doubt(distances[:n, 0], distances[n:, 0], found.distances[n + m :, 1])
+    doubt = doubt or _doubt(
+        *(each.round(9) for each in (distances[:n, 0], distances[n:, 0], found.distances[n + m :, 1]))
+    )
     if doubt and permutation_pvalue(statistics) > alpha:
         raise InputError(doubt)
     pairs = pd.DataFrame(

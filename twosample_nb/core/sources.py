@@ -111,7 +111,9 @@ def _notes_of(data: Any) -> tuple[str, ...]:
     """The notes that `read` left on a frame or an array."""
     attrs = getattr(data, "attrs", None)
     notes = attrs.get("notes") if isinstance(attrs, dict) else None
-    return tuple(map(str, notes)) if isinstance(notes, list | tuple) else ()
+    return (
+        tuple(each if isinstance(each, str) else str(each) for each in notes) if isinstance(notes, list | tuple) else ()
+    )
 
 
 class MemorySource(Source):

@@ -20,6 +20,7 @@ import pyarrow.compute as pc
 
 from ..core.containers import listed
 from ..core.options import Array, InputError
+from ..core.results import Quoting
 from .cells import CENTURY_TURN, DAY, EXACT, FORMS, Form, ParsedCells, as_text, read_cells
 from .tallies import FEW, MOSTLY, Tally, decimal_mark, has_day_first
 
@@ -219,11 +220,11 @@ def _measured(tally: Tally, kind: str, tallies: Sequence[Tally], clock: tuple[fl
     """The type of one source's part of a measured column."""
     name, written = tally.name, "number" if clock else kind
     if words := tally.words(written):
-        tally.notes.append(
-            f"Column {name!r} holds {kind}s, and words in {tally.count(words):,} of its cells"
-            f"{tally.word_example(words)}. The words were kept as labels."
-            + tally.advice("If they mean that a value is missing, name them in missing= (--missing).")
-        )
+        start = f"Column {name!r} holds {kind}s, and words in {tally.count(words):,} of its cells"
+        end = ". The words were kept as labels."
+        end += tally.advice("If they mean that a value is missing, name them in missing= (--missing).")
+        note = f"{start}, such as {tally.example(words)}{end}"
+        tally.notes.append(note if tally.is_quotable(words) else Quoting(note, start + end))
     if written == "number":
         if unit := tally.units[-1]:
             tally.notes.append(f"Column {name!r} was read as numbers, without the {unit!r}.")

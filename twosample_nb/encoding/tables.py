@@ -22,7 +22,7 @@ from ..core.containers import listed
 from ..core.devices import placed
 from ..core.options import Array
 from ..core.plain import plain
-from ..core.results import LEAST_QUOTED
+from ..core.results import LEAST_QUOTED, Quoting
 from .column_types import ColumnType, fit_type, look_alikes
 from .levels import Levels, common_codes, count_labels
 from .scales import Scales
@@ -262,9 +262,10 @@ class TableEncoder:
                 )
             seen = sum((count_labels([rows.iloc[:2000, j]])[0] for rows in samples), Counter[str]())
             if families := look_alikes(dict.fromkeys([*levels, *seen])):
-                common = [each for each in families if sum(seen[label] for label in each) >= LEAST_QUOTED]
-                shown = ": " * bool(common) + "; ".join(listed(family) for family in common[:3])
-                notes.append(f"Column {columns.names[j]!r} has labels that look alike but count as different{shown}.")
+                note = f"Column {columns.names[j]!r} has labels that look alike but count as different"
+                full = f"{note}: {'; '.join(listed(family) for family in families[:3])}."
+                is_common = all(sum(seen[label] for label in each) >= LEAST_QUOTED for each in families[:3])
+                notes.append(full if is_common else Quoting(full, f"{note}."))
         return notes
 
 # %% ../../nbs/internals/encoding/tables.ipynb #8c899270

@@ -123,14 +123,12 @@ class Tally:
         row, text = min((row, text) for key in keys for text, row in self.examples[key].items())
         return repr(text[:40]) + (f" in row {row:,}" if self.file else "")
 
-    def word_example(self, keys: Sequence[Key]) -> str:
-        """The same as a clause, for words. One that may be a name is not quoted unless many cells hold it."""
-        texts = {text: row for key in keys for text, row in self.examples[key].items()}
-        if not re.search(r"[^\W\d_]{2}|\d{4}", " ".join(texts)) or (
+    def is_quotable(self, keys: Sequence[Key]) -> bool:
+        """Whether the `example` of these words is a mere sign, or is in many cells, and so cannot be a name."""
+        texts = self.texts(keys)
+        return not re.search(r"[^\W\d_]{2}|\d{4}", " ".join(texts)) or (
             len(texts) == 1 and self.count(keys) >= LEAST_QUOTED
-        ):
-            return f", such as {self.example(keys)}"
-        return f", the first in row {min(texts.values()):,}" if self.file else ""
+        )
 
     def advice(self, sentence: str) -> str:
         """A sentence about an option of `read`, which is of use only for a file."""

@@ -72,7 +72,7 @@ class File:
     notes: list[str] = field(default_factory=list)
 
     def note(self, *texts: str) -> None:
-        self.notes = list(dict.fromkeys([*self.notes, *(f"{self.name}: {text}" for text in texts)]))
+        self.notes = list(dict.fromkeys([*self.notes, *(f"{self.name}: " + text for text in texts)]))
 
     @cached_property
     def content(self) -> Any:

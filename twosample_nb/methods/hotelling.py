@@ -115,7 +115,7 @@ def hotelling_test(
         A seed or a NumPy generator. It is used only to mix the batches for `embed`.
     **design
         `groups`, `block_size`, `paired`, `weights`, `counts` or `independent`, as for `compare`. One row of each unit
-        is tested. Without them, rows that plainly depend on each other are refused.
+        is tested. Without them, a time series is also tested in blocks, and a column of keys is refused.
 
     Returns
     -------

@@ -118,7 +118,7 @@ def scf_test(
         As for `me_test`.
     **design
         `groups`, `block_size`, `paired`, `weights`, `counts` or `independent`, as for `compare`. One row of each unit
-        is tested. Without them, rows that plainly depend on each other are refused.
+        is tested. Without them, a time series is also tested in blocks, and a column of keys is refused.
 
     Returns
     -------

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..core.results import unquoted
 from .charts import Bars, Card, Chart, Section
 from .document import Document
 
@@ -41,4 +42,10 @@ def for_page(content: Document, examples: bool) -> Document:
     if examples:
         return replace(content, notes=[QUOTING, *content.notes])
     sections, background = _sections(content.sections), _sections(content.background)
-    return replace(content, sections=sections, background=background, footer=f"{content.footer} {NOT_QUOTING}")
+    return replace(
+        content,
+        notes=unquoted(content.notes),
+        sections=sections,
+        background=background,
+        footer=f"{content.footer} {NOT_QUOTING}",
+    )

@@ -23,7 +23,8 @@ def lend(groups: Groups, are_copies: bool, rng: np.random.Generator) -> tuple[li
     present = [np.flatnonzero(np.bincount(ids)) for ids in groups]
     times = np.bincount(np.concatenate(present))
     lone, owner = np.array([np.sum(times[own] == 1) for own in present]), np.full(len(times), -1)
-    wanted = lone.max() * (ENOUGH_LONE_GROUPS if are_copies and not lone.min() else 1)
+    is_appended = are_copies and not lone.min() and sum(map(len, present)) == sum(map(len, groups))
+    wanted = lone.max() * (ENOUGH_LONE_GROUPS if is_appended else 1)
     for k in np.flatnonzero(lone < min(ENOUGH_LONE_GROUPS, lone.max())):
         shared = present[k][times[present[k]] > 1]
         count = min(wanted, len(shared) // len(groups)) - lone[k]

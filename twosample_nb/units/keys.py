@@ -46,17 +46,16 @@ def lone_excess(table: Array, shares: Array) -> float:
 
 
 def resemblance(features: Array, codes: Array, sample: Array) -> tuple[bool, bool]:
-    """Whether rows with one code are alike, and whether that is *rough*: not shared with the neighbouring codes."""
-    features, codes = (
-        standardised(features - _means(features, sample)[sample]),
-        np.unique(codes, return_inverse=True)[1],
-    )
+    """Whether rows with one code are alike, and whether they are plainly so and *rough*: unlike the next code's."""
+    features, codes = features - _means(features, sample)[sample], np.unique(codes, return_inverse=True)[1]
+    features = standardised(features / np.sqrt(_means(features**2, sample)[sample] + 1e-12))
     means, sizes = _means(features, codes), np.bincount(codes)
     between, freedoms = sizes @ means**2, (len(sizes) - 1, len(codes) - len(sizes))
     ratios = between / freedoms[0] / ((len(codes) - between).clip(1e-9) / max(1, freedoms[1]))
     best = means[:, ratios.argmax()]
-    is_alike = bool(special.fdtrc(*freedoms, ratios.max()) < 0.005 / features.shape[1])
-    return is_alike, is_alike and bool(best[1:] @ best[:-1] < max(0.15, 2.5 / len(best) ** 0.5) * (best @ best))
+    pvalue = special.fdtrc(*freedoms, ratios.max()) * features.shape[1]
+    is_rough = best[1:] @ best[:-1] < max(0.15, 2.5 / len(best) ** 0.5) * (best @ best)
+    return bool(pvalue < 0.005), bool(pvalue < 1e-5 and is_rough)
 
 
 def _lowness(pvalues: Array) -> Array:
@@ -94,7 +93,7 @@ LEAST_VALUES, MANY_VALUES, SPARSE_VALUES = 8, 30, 1000
 ENOUGH_REPEATS, MOST_ROWS = 500, 4000
 UNIT_NAME = re.compile(
     r"(?i)(customer|client|user|buyer|visitor|account|member|person|patient|subject|participant|respondent|household|"
-    r"student|device|sensor|session|order|visit|trial|run|batch|cluster|group)([\W_]?(no|nr|num|number|name|code))?"
+    r"student|device|sensor|session|order|visit|trial|run|batch|group|day|week)([\W_]?(no|nr|num|number|name|code))?"
 )
 
 
@@ -152,6 +151,7 @@ def _as_key(seen: Seen, name: Hashable) -> Key | None:
         return None
     is_alike, is_rough = resemblance(features := features[:, is_other], own, own_sample)
     if is_lone:
+        is_rough &= table.sum(axis=0).min() > 0.5 * np.bincount(sample).min() or not seen.prepared.is_whole
         steps = np.diff(np.unique(column_type.floats(column)[codes >= 0])) if is_number else np.ones(1)
         is_measure = bool(np.mean(steps == np.median(steps)) < 0.8 or (steps % 1).any())
         return Key(name, len(table), lone, is_measure) if (is_rough if is_number else is_alike) else None
