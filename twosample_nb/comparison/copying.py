@@ -20,6 +20,7 @@ from scipy import stats
 from ..core.containers import MAX_LOADED_CELLS, listed
 from ..core.design import Design
 from ..core.embedding import Embed, embedded, source_of
+from ..core.hashes import row_hashes
 from ..core.isolation import isolated
 from ..core.options import Array, InputError, Seed, check_alpha, check_resamples, seeded
 from ..core.permutations import fuse, permutation_pvalue, reach_notes
@@ -307,9 +308,8 @@ def copying_test(
     sums = [rank_sums(score[kept], labels) for score in scores]
     statistics = fuse(np.concatenate(sums)).clip(min=0)  # no evidence at all can round to just below zero
 
-    doubt = doubt or _doubt(
-        *(each.round(9) for each in (distances[:n, 0], distances[n:, 0], found.distances[n + m :, 1]))
-    )
+    has_twin = pd.Series(row_hashes(compared[0].load())).duplicated(keep=False).to_numpy()[probes]
+    doubt = doubt or _doubt(distances[:n, 0].round(9), distances[n:, 0].round(9), ~has_twin)
     if doubt and permutation_pvalue(statistics) > alpha:
         raise InputError(doubt)
     pairs = pd.DataFrame(
