@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import twosample_nb as ts
-from twosample_nb.monitoring.layout import VERSION
+from twosample_nb.monitoring.formats import VERSION
 
 DATA = Path(__file__).parent / "data"
 WORDS = ["parcel", "arrived", "late", "early", "broken", "fine", "thanks", "again"]

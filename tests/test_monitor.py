@@ -174,9 +174,9 @@ def test_after_accepting_a_level_the_old_one_is_unusual(monitor, rng):
     assert monitor.check(orders(rng)).alarm
 
 
-def test_an_incident_that_fills_the_window_becomes_normal(monitor, rng):
-    checks = [monitor.update(lose(orders(rng))) for _ in range(26)]
-    assert monitor.incidents.status[0] == "outlasted" and not checks[-1].reject and checks[-1].n_periods == 30
+def test_an_incident_that_fills_the_window_stays_a_fault(monitor, rng):
+    checks = [monitor.update(lose(orders(rng))) for _ in range(40)]
+    assert monitor.incidents.status[0] == "open" and checks[-1].reject and not monitor.check(orders(rng)).alarm
     assert sum(check.alarm and check.findings[0].measure == "missing" for check in checks) == 1
 
 
@@ -202,7 +202,7 @@ def shop_day(rng, day, like=None):
     return rows.assign(created=START + pd.Timedelta(days=day) + pd.to_timedelta(rng.random(len(rows)), "D"))
 
 
-def test_a_weekly_rhythm_is_allowed_for(rng):
+def test_a_weekly_pattern_is_allowed_for(rng):
     days = [shop_day(rng, day) for day in range(42)]
     dated = ts.Monitor(pd.concat(days[:35]), time="created", period="D")
     listed = ts.Monitor(days[:35], ignore="created")
@@ -223,7 +223,7 @@ def test_a_change_on_one_weekday_is_one_incident(rng):
     monitor = ts.Monitor([day(k) for k in range(35)], window=35)
     checks = [monitor.update(day(k)) for k in range(35, 70)]
     assert [check.alarm for check in checks[5::7]] == [True, False, False, False, False] and checks[12].onset == 40
-    assert not checks[-2].reject and sum(check.alarm for check in checks) <= 5
+    assert checks[-2].onset == 40 and sum(check.alarm for check in checks) <= 5
 
 
 def test_a_gap_is_an_empty_period_unless_that_weekday_is_always_closed(rng):

@@ -65,9 +65,10 @@ def test_embed_must_be_given_again(tmp_path):
 
 
 @pytest.mark.parametrize("kind", monitor_samples.STREAMS)
-def test_files_of_version_1_open_and_give_their_answers(kind):
-    monitor = ts.Monitor.load(monitor_samples.DATA / f"{kind}-v1.monitor")
-    expected = json.loads((monitor_samples.DATA / "monitor-v1.json").read_text())[kind]
+@pytest.mark.parametrize("version", [1, 2])
+def test_files_of_every_version_open_and_give_their_answers(kind, version):
+    monitor = ts.Monitor.load(monitor_samples.DATA / f"{kind}-v{version}.monitor")
+    expected = json.loads((monitor_samples.DATA / f"monitor-v{version}.json").read_text())[kind]
     found = monitor_samples.answers(monitor, monitor_samples.STREAMS[kind])
     assert found == [each | {"statistic": pytest.approx(each["statistic"], rel=0.01)} for each in expected]
     assert list(monitor.incidents.status) == ["open"]
@@ -84,7 +85,7 @@ def test_the_state_does_not_grow_with_the_rows(path, tmp_path):
         (lambda data: data[: len(data) // 2], "damaged"),
         (lambda data: data[:500] + bytes([data[500] ^ 1]) + data[501:], "damaged"),
         (lambda data: b"", "not a monitor's state file"),
-        (lambda data: data.replace(b"monitor 1 ", b"monitor 2 ", 1), "newer release"),
+        (lambda data: data.replace(b"monitor 2 ", b"monitor 3 ", 1), "newer release"),
     ],
 )
 def test_a_damaged_or_newer_file_gets_a_clear_error(path, damage, message):

@@ -37,7 +37,7 @@ _FLAGS = [
     click.option("--skip-rows", multiple=True, type=int, metavar="N", help="* The number of rows above the table."),
     click.option("--sheet", multiple=True, metavar="NAME", help="* The sheet of a workbook."),
     click.option(
-        "--key", multiple=True, metavar="NAME", help="* The array in a .npz file, or the file in a zip archive."
+        "--key", multiple=True, metavar="NAME", help="* The array in a .npz, file in a zip, or table in a database."
     ),
 ]
 

@@ -29,7 +29,7 @@ from ..explain.totals import Totals
 from ..findings.records import ColumnFinding
 from ..findings.sentences import changes_in_words, column_in_words
 from ..inference.contrasts import Summed
-from ..inference.many import Scan, peel
+from ..inference.many import SampleScan, peel
 from ..units.adjustment import Adjustment
 from ..units.overlap import matched_sets
 from ..units.question import Question
@@ -45,7 +45,7 @@ class ManyAnalysis:
     """The evidence of `compare_many`, with the rows and sums that explain it. `first` is the scan of all samples."""
 
     summed: Summed
-    first: Scan
+    first: SampleScan
     totals: Totals
     subsample: Subsample
     is_matched: bool
@@ -58,7 +58,7 @@ class ManyAnalysis:
 
     @cached_property
     @isolated
-    def peeled(self) -> tuple[Array, list[Scan]]:
+    def peeled(self) -> tuple[Array, list[SampleScan]]:
         """The adjusted p-value of each sample against the rest, and the scan that gave it."""
         return peel(self.summed, self.first, self.alpha, self._rng(0))
 

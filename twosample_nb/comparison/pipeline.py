@@ -16,7 +16,7 @@ import torch
 
 from ..components.component import Component, Pool
 from ..components.departures import Departures
-from ..components.moments import Moments
+from ..components.moments import WholeMoments
 from ..core.options import Array, InputError
 from ..core.permutations import reach_notes
 from ..core.sources import Sums
@@ -96,15 +96,15 @@ def add_up(
         counts = np.bincount(unit, minlength=n_units).astype(float)
         tested[Departures] = sum_by_unit(torch.from_numpy(values), unit, n_units).numpy(), counts
     if (whole := layout.whole) is not None:
-        moments = Moments.fit(pool, rng)
+        moments = WholeMoments.fit(pool, rng)
         described = replace(
             model, features=(*(e for e in model.features if type(e) in DESCRIBED), *filter(None, [moments]))
         )
         sums = sum_sources(described.to(device), layout.prepared.dataset.sources, whole.design, whole.weights, 0)
         if moments is not None:
-            scales = whole.scales((own := sums[Moments])[1])
+            scales = whole.scales((own := sums[WholeMoments])[1])
             features.append(moments)
-            tested[Moments] = own[0] * scales[:, None], own[1] * scales
+            tested[WholeMoments] = own[0] * scales[:, None], own[1] * scales
     design = replace(layout.design, members=None)
     summed = Summed(replace(model, features=tuple(features)), weights, tested, design, layout.terms, device)
     return summed, _totals(layout, model, sums)

@@ -19,7 +19,7 @@ from torch import Tensor
 from .component import Component, Features, Items, Pool, Weight
 from .departures import Departures
 from .evidence import LOG_NORM, RHO, any_of, evidence_of, some_of
-from .moments import Moments
+from .moments import WholeMoments
 from .numbers import Numbers
 from .oddities import Extremes, Rounding
 from ..core.options import Array
@@ -104,7 +104,7 @@ class Pixels(Features):
 
 # %% ../../nbs/internals/components/marginals.ipynb #a30cdace
 MARGINALS = (Numbers, Extremes, Rounding, Categories, Terms, Wording, Pixels)
-OF_COLUMNS = (*MARGINALS, Departures, Moments)  # all that gives evidence on a column
+OF_COLUMNS = (*MARGINALS, Departures, WholeMoments)  # all that gives evidence on a column
 
 
 def by_name(parts: Sequence[Items]) -> Items:
@@ -126,10 +126,18 @@ def _several_columns(*parts: Items) -> Tensor:
 
 
 a_column = Component(
-    "a column", (*MARGINALS, Moments), _any_column, Weight(2, 6, 2.5), "one column changed, but it is not clear which"
+    "a column",
+    (*MARGINALS, WholeMoments),
+    _any_column,
+    Weight(2, 6, 2.5),
+    "one column changed, but it is not clear which",
 )
 several_columns = Component(
-    "several columns", (*MARGINALS, Moments), _several_columns, Weight(0.5, 5, 1.5), "several columns changed a little"
+    "several columns",
+    (*MARGINALS, WholeMoments),
+    _several_columns,
+    Weight(0.5, 5, 1.5),
+    "several columns changed a little",
 )
 all_terms = Component("all terms", Terms, lambda items: items.totals, 2, "many words changed a little in frequency")
 all_wording = Component("all wording", Wording, lambda items: items.totals, 0.8, "the documents are worded differently")

@@ -13,7 +13,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .containers import MAX_LOADED_CELLS, as_container, check_size, library_of, listed
+from twosample_nb.core.containers import (
+    MAX_LOADED_CELLS,
+    as_container,
+    check_size,
+    is_foreign_table,
+    library_of,
+    listed,
+)
 from .options import InputError
 
 # %% ../../nbs/internals/core/batches.ipynb #5a47ba2d
@@ -25,11 +32,22 @@ def _is_torch(data: Any, kind: str) -> bool:
     return any(base.__name__ == kind and base.__module__.startswith("torch.") for base in type(data).__mro__)
 
 
+def _own_copy(item: Any) -> Any:
+    """An item that no longer depends on its maker, who may reuse a buffer or hold a file open for shared memory."""
+    if isinstance(item, dict):
+        return {key: _own_copy(part) for key, part in item.items()}
+    if type(item) in (list, tuple):
+        return type(item)(map(_own_copy, item))
+    if hasattr(item, "detach"):
+        return item.detach().clone()
+    return item.copy() if isinstance(item, np.ndarray | pd.DataFrame | pd.Series) else item
+
+
 def _items(stream: Iterable[Any], name: str) -> list[Any]:
     items, cells = [], 0
     try:
         for item in stream:
-            items.append(item)
+            items.append(_own_copy(item))
             for part in item.values() if isinstance(item, dict) else item if type(item) in (list, tuple) else [item]:
                 cells += math.prod(getattr(part, "shape", ()))
             if len(items) > MAX_STREAM_ITEMS or cells > MAX_LOADED_CELLS:
@@ -52,7 +70,7 @@ def _torch_items(data: Any, name: str) -> list[Any]:
 
 # %% ../../nbs/internals/core/batches.ipynb #7eb0f326
 def _is_table(item: Any) -> bool:
-    return hasattr(item, "columns") and library_of(item) in ("pandas", "polars", "pyarrow")
+    return hasattr(item, "columns") and (library_of(item) == "pandas" or is_foreign_table(item))
 
 
 def _joined(batches: list[Any], name: str) -> Any:

@@ -62,15 +62,22 @@ def _for_module(batch: Any, module: nn.Module) -> Any:
 
 @contextmanager
 def _evaluating(module: nn.Module) -> Iterator[None]:
-    modes = [(part, part.training) for part in module.modules()]
+    """The module after its own `eval()`. Its modes and buffers are put back afterwards."""
+    modes = [(part, part.training) for part in module.modules() if hasattr(part, "training")]  # a frozen one has none
+    is_traced = isinstance(module, torch.jit.ScriptModule)  # its mode may be baked in
+    buffers = [(buffer, buffer.clone()) for buffer in module.buffers() if is_traced]
     try:
-        for part, _ in modes:
-            part.training = False
+        if any(mode for _, mode in modes):
+            module.eval()
         with torch.no_grad():
             yield
     finally:
         for part, mode in modes:
-            part.training = mode
+            if part.training != mode:
+                part.train(mode)
+        with torch.no_grad():
+            for buffer, before in buffers:
+                buffer.copy_(before)
 
 
 def _call(embed: Embed, batch: Any) -> Any:

@@ -61,7 +61,8 @@ class Settings:
                     undo.enter_context(torch.autocast(on, wanted, enabled=wanted is not None))
             for product, precision, earlier in zip(PRODUCTS, self.precisions, before.precisions, strict=True):
                 if precision != earlier:
-                    undo.callback(setattr, product, "fp32_precision", product.fp32_precision)
+                    own, product.fp32_precision = product.fp32_precision, "none"  # which shows what it would inherit
+                    undo.callback(setattr, product, "fp32_precision", "none" if product.fp32_precision == own else own)
                     product.fp32_precision = precision
             if self.inference != before.inference:
                 undo.enter_context(torch.inference_mode(self.inference))

@@ -10,6 +10,7 @@ import dataclasses
 import datetime
 import json
 import os
+from collections.abc import Callable
 from typing import IO, Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -61,21 +62,24 @@ def _pack(value: Any, arrays: dict[str, Array]) -> Any:
     raise InputError(f"A value of type {type(value).__name__} cannot be saved: {value!r:.80}.")
 
 
-def _unpack(node: Any, arrays: Any) -> Any:
+def _record(name: str, fields: dict[str, Any]) -> Any:
+    if name not in _RECORDS:
+        raise InputError(f"The file holds a {name}, which is not defined here; import its module first.")
+    return _RECORDS[name](**fields)
+
+
+def _unpack(node: Any, arrays: Any, record: Callable[[str, dict[str, Any]], Any]) -> Any:
     if isinstance(node, list):
-        return [_unpack(item, arrays) for item in node]
+        return [_unpack(item, arrays, record) for item in node]
     if not isinstance(node, dict):
         return node
     ((tag, content),) = node.items()
     if tag == "array":
         return arrays[content]
     if tag == "record":
-        name, fields = content
-        if name not in _RECORDS:
-            raise InputError(f"The file holds a {name}, which is not defined here; import its module first.")
-        return _RECORDS[name](**{field: _unpack(item, arrays) for field, item in fields.items()})
+        return record(content[0], {field: _unpack(item, arrays, record) for field, item in content[1].items()})
     makers: dict[str, Any] = {"tuple": tuple, "dict": dict, "tensor": torch.from_numpy, **_TIMES}
-    return {**makers, "date": datetime.date.fromisoformat}[tag](_unpack(content, arrays))
+    return {**makers, "date": datetime.date.fromisoformat}[tag](_unpack(content, arrays, record))
 
 
 def save(value: Any, file: File) -> None:
@@ -85,7 +89,7 @@ def save(value: Any, file: File) -> None:
     np.savez_compressed(file, tree=np.frombuffer(tree.encode(), np.uint8), **arrays)
 
 
-def load(file: File) -> Any:
-    """The plain data that `save` wrote."""
+def load(file: File, record: Callable[[str, dict[str, Any]], Any] = _record) -> Any:
+    """The plain data that `save` wrote. `record` makes a record from the stored names of its class and fields."""
     with np.load(file, allow_pickle=False) as arrays:
-        return _unpack(json.loads(arrays["tree"].tobytes()), arrays)
+        return _unpack(json.loads(arrays["tree"].tobytes()), arrays, record)

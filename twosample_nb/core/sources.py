@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Sums', 'CHUNK_CELLS', 'FINGERPRINT_ROWS', 'rows_of', 'stack', 'Source', 'MemorySource', 'DaskSource', 'as_source',
-           'match_heads', 'aligner', 'draw_pilot', 'Derived', 'Remainder', 'set_aside']
+           'match_heads', 'aligner', 'draw_pool', 'Derived', 'Remainder', 'set_aside']
 
 # %% ../../nbs/internals/core/sources.ipynb #302946eb
 import math
@@ -169,6 +169,10 @@ class DaskSource(Source):
         self.fingerprints: dict[int, int] = {}
         self.has_moved = self.is_pinned = False
         if hasattr(data, "rechunk"):
+            if isinstance(data._meta, np.ma.MaskedArray):  # a masked cell is missing
+                data = data.astype(np.promote_types(data.dtype, "f4")).map_blocks(
+                    np.ma.filled, np.nan, meta=np.empty(0, np.promote_types(data.dtype, "f4"))
+                )
             data = data.compute_chunk_sizes() if np.isnan(data.shape).any() else data
             data = data.rechunk(dict.fromkeys(range(1, data.ndim), -1))
             self.parts = list(data.to_delayed().ravel())
@@ -264,7 +268,7 @@ def aligner(sources: Sequence[Source]) -> Callable[[Any], Any]:
     return align
 
 # %% ../../nbs/internals/core/sources.ipynb #9dd77e91
-def draw_pilot(x: Source, y: Source, size: int, rng: np.random.Generator) -> tuple[Any, Any, Array]:
+def draw_pool(x: Source, y: Source, size: int, rng: np.random.Generator) -> tuple[Any, Any, Array]:
     """Up to `size` rows of the pool: those from x, those from y, and a random order for the two stacked."""
     total = len(x) + len(y)
     if size >= total:

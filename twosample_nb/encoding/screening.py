@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['ID_NAME', 'TIME_NAME', 'LEAST_COLLISIONS', 'EPOCH_RANGE', 'YYYYMMDD_RANGE', 'OUT_OF_TURN', 'DAY', 'YEAR',
-           'as_seconds', 'are_consecutive', 'bookkeeping_columns', 'single_precision']
+           'as_seconds', 'are_consecutive', 'bookkeeping_columns', 'is_single_precision', 'single_precision']
 
 # %% ../../nbs/internals/encoding/screening.ipynb #377d35de
 import itertools
@@ -124,7 +124,8 @@ def bookkeeping_columns(frames: Sequence[pd.DataFrame], rows: int, keep: Collect
     }
 
 # %% ../../nbs/internals/encoding/screening.ipynb #ba38e591
-def _is_single(frame: pd.DataFrame) -> Array:
+def is_single_precision(frame: pd.DataFrame) -> Array:
+    """Whether each column is, or has been, stored in fewer than 64 bits."""
     dtypes = list(frame.dtypes)
     is_float = np.array([dtype.kind == "f" for dtype in dtypes], dtype=bool)
     values = _first_values(frame, is_float, 200)
@@ -137,5 +138,5 @@ def _is_single(frame: pd.DataFrame) -> Array:
 
 def single_precision(samples: Sequence[pd.DataFrame]) -> list[Hashable]:
     """The columns that some of the samples, but not all, hold in single precision."""
-    is_single = np.stack([_is_single(frame) for frame in samples])
+    is_single = np.stack([is_single_precision(frame) for frame in samples])
     return list(samples[0].columns[is_single.any(axis=0) & ~is_single.all(axis=0)])

@@ -252,6 +252,11 @@ class TableEncoder:
         if len(columns.single):
             names = listed([columns.names[j] for j in columns.single])
             notes.append(f"Column {names} is float32 in one sample, so it was rounded to float32 in both.")
+        halves = [set(rows.columns[rows.dtypes == np.float16]) for rows in samples] if len(columns.single) else [set()]
+        if some := set.union(*halves) - set.intersection(*halves):
+            notes.append(
+                f"Column {listed(some)} is float16 in one sample, and its rounding may be found as a difference."
+            )
         for j, levels, count in zip(columns.labelled, self.levels.labels, self.levels.counts, strict=True):
             if columns.types[j].is_measured:
                 continue

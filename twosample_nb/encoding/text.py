@@ -26,7 +26,7 @@ from ..core.options import Array
 from ..core.plain import plain
 
 # %% ../../nbs/internals/encoding/text.ipynb #8a52d71e
-UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+UNSPACED = "\u0e01-\u0e3a\u0e40-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 MARKS = "\u0300-\u036f\u0900-\u0dff"  # accents and Indic vowel signs, which are part of a word
 WORD = re.compile(rf"[{UNSPACED}]|(?:[^\W_{UNSPACED}]|[{MARKS}]){{2,}}+")
 SYMBOL = re.compile(rf"[^\w\s{MARKS}\ufe0f\u200d]")

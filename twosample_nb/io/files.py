@@ -7,10 +7,10 @@ __all__ = ['UNPACKERS', 'TABLE_SUFFIXES', 'MAX_LINE', 'MAX_WHOLE', 'option', 'co
 
 # %% ../../nbs/internals/io/files.ipynb #966a1f47
 import bz2
+import codecs
 import gzip
 import io
 import lzma
-import math
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -19,8 +19,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
-
-import charset_normalizer
 
 from ..core.containers import listed
 from ..core.options import InputError
@@ -45,7 +43,6 @@ UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.ope
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".data", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 MAX_LINE = 20_000_000  # characters in one row or one document
 MAX_WHOLE = 500_000_000  # bytes in a file that has to be unpacked in one piece
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 @contextmanager
@@ -110,17 +107,19 @@ class File:
 
     @cached_property
     def encoding(self) -> str:
-        """The encoding that the user gave, or that the start of the file shows."""
+        """The encoding that the user gave. Else UTF-16 has its mark, valid UTF-8 is UTF-8, and the rest is cp1252."""
         if given := self.options.get("encoding"):
             return given
         with self.open() as stream:
             start = stream.read(2**20)
-        start = start[: start.rfind(b"\n")] if len(start) == 2**20 else start  # so that no character is cut in two
-        found = charset_normalizer.from_bytes(start, threshold=math.inf, cp_isolation=_ENCODINGS)
-        fitting = {name for match in found for name in match.could_be_from_charset}
-        if (name := next((name for name in _ENCODINGS if name in fitting), "utf_8")) == "cp1252":
+        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return "utf-16"
+        try:
+            codecs.getincrementaldecoder("utf-8")().decode(start, final=len(start) < 2**20)
+        except UnicodeDecodeError:
             self.note(f"The text was read as cp1252 (Western Windows). You can give another {option('encoding')}.")
-        return name.replace("_", "-")
+            return "cp1252"
+        return "utf-8"
 
     @contextmanager
     def text(self, encoding: str | None = None) -> Iterator[IO[str]]:

@@ -14,13 +14,14 @@ from typing import Any
 
 import pandas as pd
 
-from ..core.containers import MAX_LOADED_CELLS, listed
+from ..core.containers import INDEX_NAME, MAX_LOADED_CELLS, listed
 from ..core.options import InputError, NoRows, progress
 from ..core.sources import CHUNK_CELLS, Source, stack
+from ..encoding.cells import Form
 from ..encoding.stored import StoredColumn, settle, survey_all
 from ..encoding.tallies import Tally, share_context
 from .files import counted, option
-from .layout import name_key
+from .header import name_key
 from .tables import Delimited, Grid, Table
 
 # %% ../../nbs/internals/io/frames.ipynb #aedf2c23
@@ -34,7 +35,7 @@ def _is_index(table: Table, position: int) -> bool:
     """Whether a column is the row numbers that pandas or R saved."""
     name = table.names[position]
     if not isinstance(table, Grid):
-        return bool(re.fullmatch(r"__index_level_\d+__|__null_dask_index__", name))
+        return bool(INDEX_NAME.fullmatch(name))
     is_unnamed = re.fullmatch(r"Unnamed: 0(\.\d+)?", name) or (table.has_header and not name and not position)
     rows = table.head[table.layout.start :] if is_unnamed and len(table.names) > 1 else []
     cells = [row[position].strip() for row in rows[:-3] or rows if any(row) and position < len(row)]
@@ -91,6 +92,13 @@ def _match_names(tables: Sequence[Table]) -> list[dict[str, int]]:
 WHOLE_CELLS = 64_000_000  # in a chunk of a table that is read into memory; about 2 GB while it is being typed
 
 
+def _utc_offset(column: StoredColumn) -> int | None:
+    """The seconds by which a column's clock is ahead of UTC, in one of its first cells."""
+    texts = column.tally.texts(key for key in column.tally.examples if "zone" in key[1] and column.type.kind == "date")
+    found = re.search(r"([-+])(\d\d):?(\d\d)?\s*$", min(texts, default=""))
+    return int(found[1] + "60") * (60 * int(found[2]) + int(found[3] or 0)) if found else None
+
+
 class TableSource(Source):
     """A table on disk, as DataFrames. `columns` maps positions in the table to what is known about them."""
 
@@ -99,6 +107,8 @@ class TableSource(Source):
         if isinstance(table, Delimited):
             first = enumerate(zip_longest(*table.head[table.layout.start :], fillvalue=""))
             table.guesses = {at: guess for at, cells in first if at in columns and (guess := columns[at].guess(cells))}
+        if isinstance(table, Delimited) and not chunked and table.least_rows() * len(columns) > MAX_LOADED_CELLS:
+            raise InputError(f"{table.file.name} is past the limit of {MAX_LOADED_CELLS:,} cells. Give chunked=True.")
         rows, step = table.count, max(1, (CHUNK_CELLS if chunked else WHOLE_CELLS) // len(columns))
         most = math.inf if chunked else MAX_LOADED_CELLS / len(columns)
         wanted = [at for at, column in columns.items() if not column.is_believed and rows <= most]
@@ -123,6 +133,9 @@ class TableSource(Source):
         if marks := sorted({mark for column in columns.values() for mark in column.marks}):
             file.note(f"Cells that say {listed(marks, 8)} were read as missing, which {option('missing')} can change.")
         file.note(*(note for column in columns.values() for note in column.type.notes))
+        written = (c for c in columns.values() if c.tally.having(Form.DAY_FIRST, Form.MONTH_FIRST))
+        self.dayfirst = {c.name: c.type.dayfirst for c in written if c.type.kind == "date"}
+        self.utc_offsets = {c.name: found for c in columns.values() if (found := _utc_offset(c)) is not None}
         self.notes, self.head = tuple(file.notes), pd.DataFrame({c.name: c.empty() for c in columns.values()})
 
     def chunks(self) -> Iterator[pd.DataFrame]:

@@ -14,7 +14,7 @@ from statistics import mode
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image
 
 from ..core.containers import listed
 from ..core.options import Array, InputError, check_count, progress
@@ -25,6 +25,10 @@ from .folders import Folder
 DEFAULT_SIDE, MAX_SIDE, MAX_STACK_BYTES = 128, 512, 4_000_000_000
 _FAULTS = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
 _DEPTHS = {"L": (np.uint8, 255), "I;": (np.uint16, 65_535), "I": (np.int32, 65_535), "F": (np.float32, 1)}  # and white
+
+
+_TURNS = "FLIP_LEFT_RIGHT", "ROTATE_180", "FLIP_TOP_BOTTOM", "TRANSPOSE", "ROTATE_270", "TRANSVERSE", "ROTATE_90"
+_UPRIGHT = dict(enumerate(_TURNS, 2))
 
 
 class _Header(NamedTuple):
@@ -47,7 +51,9 @@ def _headers(folder: Folder) -> dict[str, _Header]:
             stored = (image.tag_v2[256], image.tag_v2[257]) if image.format == "TIFF" else image.size
             size = stored[::-1] if image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8) else stored
             depth = image.mode[:2] if image.mode[:2] in _DEPTHS else "L"
-            headers[name] = _Header(size, image.format.replace("MPO", "JPEG"), image.mode[0] in "1LIF", depth)
+            colours = np.reshape(image.getpalette() or [], (-1, 3)) if image.mode == "P" else None
+            is_grey = image.mode[0] in "1LIF" or (colours is not None and not np.ptp(colours, axis=1).any())
+            headers[name] = _Header(size, image.format.replace("MPO", "JPEG"), is_grey, depth)
     return headers
 
 
@@ -61,7 +67,8 @@ def _pixels(image: Any, own: _Header, like: _Header, changes: Counter[str]) -> A
         f"resized to {like.size[0]} x {like.size[1]} pixels, which {option('image_size')} sets": own.size != like.size,
     }
     image.draft(None, (4 * max(like.size),) * 2)  # a large JPEG decodes faster at a fraction of its size
-    image = ImageOps.exif_transpose(image)
+    if (turn := _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation))) and image.format != "TIFF":
+        image = image.transpose(Image.Transpose[turn])  # ImageOps would also write the tags again, and fail on bad ones
     if own.depth == "L" and image.has_transparency_data:
         done["laid on white where transparent"] = (image := image.convert("RGBA")).getextrema()[3][0] < 255
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
@@ -103,6 +110,10 @@ def read_images(samples: Sequence[Any], side: int | None = None) -> list[Array]:
     scale = min(1, DEFAULT_SIDE / max(width, height)) if side is None else side / max(width, height)
     size, is_grey = (max(1, round(width * scale)), max(1, round(height * scale))), all(h.is_grey for h in pooled)
     if shape := next((each.shape[1:] for each in samples if not isinstance(each, Folder)), None):
+        if len(shape) == 3 and not {shape[0], shape[2]} & {1, 3}:
+            raise InputError(
+                f"The images beside the folder have shape {shape}. Give them 1 or 3 channels, without alpha."
+            )
         shape = (*shape[1:], shape[0]) if len(shape) == 3 and shape[2] not in (1, 3) else shape
         size, is_grey = (shape[1], shape[0]), shape[2:] != (3,)
     for what in ("format", "size") if len(headers) == 2 and all(headers.values()) else ():

@@ -20,6 +20,7 @@ from ..core.options import InputError, NoRows, T, check_choice, check_count
 from ..core.sources import MemorySource, Source
 from ..encoding.cells import MISSING
 from .arrays import MappedSource, Noted, match_stacks, read_array
+from .databases import Database
 from .files import File, brief, option, reading
 from .folders import KINDS, Folder, list_folder, read_documents
 from .frames import table_sources
@@ -47,13 +48,15 @@ def _open(file: File) -> Any:
     if not file.path.is_file():
         raise InputError(f"{file.name} is a pipe or a device, and a sample is read more than once. Save it to a file.")
     with file.open() as stream:
-        start, suffix = stream.read(8), file.suffix
+        start, suffix = stream.read(12), file.suffix
     if not start:
         raise NoRows(f"{file.name} is empty.")
     if start.startswith(b"\x93NUMPY") or suffix in (".npy", ".npz"):
         return read_array(file)
     if start.startswith(b"PAR1") or suffix in (".parquet", ".pq"):
         return Parquet(file)
+    if start.startswith(b"SQLite f") or start[8:] == b"DUCK":
+        return Database(file, is_sqlite=start[8:] != b"DUCK")
     if what := next((what for magic, what in _UNREAD.items() if start.startswith(magic)), None):
         raise InputError(f"{file.name} is {what}.")
     if suffix in KINDS["images"]:
@@ -86,6 +89,8 @@ def loaded(source: Source) -> Any:
     """A source's rows in memory, with its notes in `attrs["notes"]`."""
     data = data if isinstance(data := source.load(), pd.DataFrame) else data.view(Noted)
     data.attrs = {"notes": list(source.notes)}
+    # How the times were written, so that a monitor can go by their own clock, and read the next file alike.
+    data.attrs |= {name: found for name in ("utc_offsets", "dayfirst") if (found := getattr(source, name, None))}
     return data
 
 
@@ -157,7 +162,7 @@ def read(
     header, skip_rows
         Whether the first row of the table names the columns, and the number of rows above the table.
     sheet, key
-        The sheet of a workbook, and the array in a .npz file or the file in a zip archive.
+        The sheet of a workbook, and the array in a .npz file, the file in a zip archive or the table in a database.
     image_size
         The longer side, in pixels, of images read from a folder; at most 512. By default they are shrunk to 128.
 

@@ -30,6 +30,13 @@ def _flat(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
         yield name or "value", json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value
 
 
+def _is_by_column(value: Any) -> bool:
+    """Whether this is what pandas writes by default: for each column, an object with the same many row labels."""
+    parts = list(value.values()) if isinstance(value, dict) else []
+    labels = {tuple(each) if isinstance(each, dict) else () for each in parts}
+    return len(labels) == 1 and len(own := labels.pop()) > 4 and all(label.isdecimal() for label in own)
+
+
 class Records(Table):
     """A file of JSON values, one a line or all in one array."""
 
@@ -53,6 +60,10 @@ class Records(Table):
             for number, line in enumerate([whole] if is_array else self.file.lines(text)):
                 try:
                     for value in json.loads(line) if is_array else [json.loads(line)] if line.strip() else []:
+                        if _is_by_column(value):
+                            raise InputError(
+                                f"{self.file.name} holds a table by column. Write it with orient='records'."
+                            )
                         yield dict(islice(_flat(value), MAX_COLUMNS + 1))
                 except (ValueError, RecursionError) as error:
                     where = f"Line {getattr(error, 'lineno', 1) if is_array else number + 1:,} of {self.file.name}"
@@ -73,6 +84,7 @@ class Parquet(Table):
     """A Parquet file, or the files with these `names` in a folder."""
 
     def __init__(self, file: File, names: Sequence[str] = ()) -> None:
+        import pandas.core.arrays.arrow.extension_types  # noqa: F401 (or a period would be read as its number)
         import pyarrow.dataset as ds
 
         self.file, root = file, file.path.absolute().as_posix()
@@ -81,7 +93,17 @@ class Parquet(Table):
             if file.path.suffix.lower() in (".zip", ".gz", ".bz2", ".xz"):
                 self.parts, schemas = [form.make_fragment(pa.py_buffer(file.whole()))], []
             else:
-                paths, keys = ([f"{root}/{name}" for name in names], "hive") if names else ([root], None)
+                paths, keys = [f"{root}/{name}" for name in names] or [root], None
+                if padded := {
+                    key for name in names for key in re.findall(r"([^/=]+)=0\d+(?=/)", name)
+                }:  # 01 is a label
+                    found = ds.dataset(
+                        paths, format=form, partitioning="hive", partition_base_dir=root
+                    ).partitioning.schema
+                    keys = ds.partitioning(
+                        pa.schema(f.with_type(pa.string()) if f.name in padded else f for f in found), flavor="hive"
+                    )
+                keys = keys or ("hive" if names else None)
                 dataset = ds.dataset(paths, format=form, partitioning=keys, partition_base_dir=root)
                 self.parts, schemas = list(dataset.get_fragments()), [dataset.schema]
             stored = [part.physical_schema for part in self.parts]
@@ -112,7 +134,9 @@ class Parquet(Table):
                     yield pa.table(columns, fields).cast(pa.schema(map(self.schema.field, fields)))
 
     def _spread(self, name: str, column: Any) -> Iterator[tuple[str, Any]]:
-        if pa.types.is_struct(column.type):
+        if getattr(column.type, "extension_name", "") == "pandas.period":
+            yield name, pa.array(pa.table({name: column}).to_pandas()[name].dt.start_time)
+        elif pa.types.is_struct(column.type):
             for field, child in zip(column.type, column.flatten(), strict=True):
                 yield from self._spread(f"{name}.{field.name}", child)
         elif length := self.lengths.get(name):

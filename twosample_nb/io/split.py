@@ -17,7 +17,7 @@ from ..core.sources import Derived, Source
 from ..encoding.cells import cell_value
 from .files import counted
 from .frames import find_column
-from .layout import name_key
+from .header import name_key
 
 # %% ../../nbs/internals/io/split.ipynb #c2b2f6de
 _MAX_LEVELS = 1000

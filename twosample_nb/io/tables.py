@@ -30,7 +30,7 @@ from ..core.options import InputError
 from ..encoding.cells import as_text, is_text
 from ..encoding.stored import Guess, parse_options
 from .files import MAX_LINE, File, brief, counted, option, reading
-from .layout import HEAD_ROWS, Row, find_layout, find_separator
+from .header import HEAD_ROWS, Row, find_layout, find_separator
 
 # %% ../../nbs/internals/io/tables.ipynb #91b911f6
 MAX_COLUMNS = 100_000
@@ -211,6 +211,11 @@ class Delimited(Grid):
                     csv.field_size_limit(limit)
                 yield line, row
 
+    def least_rows(self) -> int:
+        """A low estimate of the number of rows, from the size of the file and of its first rows."""
+        longest = max(len("".join(row).encode()) + 3 * len(row) + 2 for row in self.head[self.layout.start :] or [[]])
+        return int(self.file.path.stat().st_size / (1.5 * longest)) if self.file.encoding != "utf-16" else 0
+
     def _blocks(self) -> Iterator[bytes]:
         """The rows below the header as UTF-8, in blocks that end where a row ends."""
         is_utf8 = self.file.encoding == "utf-8"
@@ -249,6 +254,10 @@ MAX_WORKBOOK_BYTES = 1_000_000_000  # unpacked
 MAX_SHEET_CELLS = 50_000_000
 
 
+def _cell_text(cell: Any) -> str:
+    return str(getattr(cell, "text", "=")) if type(cell).__name__.endswith("Formula") else as_text(cell)
+
+
 class Workbook(Grid):
     """One sheet of an .xlsx file."""
 
@@ -284,7 +293,11 @@ class Workbook(Grid):
             book = openpyxl.load_workbook(stream, read_only=True, data_only=results)
             for sheet in (sheets := [book[title]] if title else book.worksheets):
                 sheet.reset_dimensions()  # some programs write wrong ones
-            return {each.title: [list(map(as_text, row)) for row in islice(each.values, rows)] for each in sheets}
+            if not sheets:
+                raise InputError(
+                    f"{self.file.name} has no readable sheet. If it is Strict Open XML, save it as a plain .xlsx."
+                )
+            return {each.title: [list(map(_cell_text, row)) for row in islice(each.values, rows)] for each in sheets}
 
     def rows(self) -> Iterator[tuple[int, Row]]:
         return enumerate(((row + [""] * self.width)[: self.width] if row else row for row in self.cells), 1)

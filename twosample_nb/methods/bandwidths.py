@@ -19,7 +19,7 @@ from ..core.distances import median_distance, spread_rows
 from ..core.kernel_base import DistanceKernel, Kernel
 from ..core.options import Array, InputError, check_choice, check_positive, seeded
 from ..core.samples import Samples
-from ..core.sources import draw_pilot
+from ..core.sources import draw_pool
 
 # %% ../../nbs/internals/methods/bandwidths.ipynb #ea807876
 def pilot_size(columns: int) -> int:
@@ -68,7 +68,7 @@ def scaled_kernels(
     unset = {k: each for k, each in enumerate(kernels) if isinstance(each, DistanceKernel) and each.is_unset}
     if per_column is False or not unset:
         return list(kernels), ()
-    *parts, _ = draw_pilot(samples.x, samples.y, pilot_size(math.prod(samples.shape)), rng.spawn(1)[0])
+    *parts, _ = draw_pool(samples.x, samples.y, pilot_size(math.prod(samples.shape)), rng.spawn(1)[0])
     scales, notes = column_scales(centre_and_spreads(np.concatenate(parts))[1], per_column)
     if scales is not None:
         unset = {k: replace(each, scales=tuple(scales.tolist())) for k, each in unset.items()}
@@ -107,7 +107,7 @@ def bandwidth_for(samples: Samples, bandwidth: Any) -> Array:
     """The checked `bandwidth`, or for `None` the median distance among up to 1,000 pooled rows, the same every time."""
     if bandwidth is not None:
         return check_bandwidth(samples, bandwidth)
-    return np.array(median_distance(np.concatenate(draw_pilot(samples.x, samples.y, 1000, seeded(0)[0])[:2])))
+    return np.array(median_distance(np.concatenate(draw_pool(samples.x, samples.y, 1000, seeded(0)[0])[:2])))
 
 
 def in_words(bandwidth: Any) -> str:

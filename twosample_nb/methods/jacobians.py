@@ -10,6 +10,7 @@ import copy
 import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -73,8 +74,18 @@ def mapped_jacobians(network: nn.Module, rows: Tensor, mix: Tensor | None) -> li
     return [part.reshape(*part.shape[:2], -1) for part in parts.values()]
 
 
+@contextmanager
+def _without_cudnn() -> Iterator[None]:
+    """cuDNN differentiates a recurrent layer only in training mode. Its `flags` would read the TF32 switches too."""
+    before, torch.backends.cudnn.enabled = torch.backends.cudnn.enabled, False
+    try:
+        yield
+    finally:
+        torch.backends.cudnn.enabled = before
+
+
 @torch.enable_grad()
-@torch.backends.cudnn.flags(enabled=False)  # cuDNN differentiates a recurrent layer only in training mode
+@_without_cudnn()
 def looped_jacobians(network: nn.Module, rows: Tensor, mix: Tensor | None) -> list[Tensor]:
     """The same, one row and one output at a time."""
     weights, gradients = list(trainable(network).values()), []

@@ -19,7 +19,7 @@ from ..core.kernel_base import FittedKernel, Kernel
 from ..core.options import Array
 from ..core.permutations import snap_ties
 from ..core.samples import Samples
-from ..core.sources import Sums, draw_pilot
+from ..core.sources import Sums, draw_pool
 from .whitening import Whitening, centred_spectrum
 
 # %% ../../nbs/internals/methods/nystrom.ipynb #849b0a89
@@ -93,7 +93,7 @@ def nystrom_mmd2(
 
     With `whiten`, each kernel has one row of squared MMDs for each strength.
     """
-    *parts, order = draw_pilot(samples.x, samples.y, WHITENING_ROWS if whiten else LANDMARKS, rng)
+    *parts, order = draw_pool(samples.x, samples.y, WHITENING_ROWS if whiten else LANDMARKS, rng)
     pilot = np.concatenate(parts)[order]
     fitted = [kernel.fit(pilot, samples.shape, device=device) for kernel in kernels]
     landmarks = [None if each.is_dot_product and not whiten else each.prepare(pilot[:LANDMARKS]) for each in fitted]

@@ -141,7 +141,7 @@ def _dense_directions(data: Training, start: Tensor) -> Tensor:
 
 
 def _directions(data: Training, rng: np.random.Generator) -> tuple[Tensor, Tensor, Tensor]:
-    """Promising unit directions, the rows' projections on them, and the number of rivals each was picked from."""
+    """Promising unit directions, the rows' projections on them, and the number of competitors each was picked from."""
     rows, weights, d = data.rows, _standard(data.labels), data.rows.shape[1]
     start = torch.from_numpy(rng.standard_normal((min(2, d), d))).to(rows)
     dense, middle = _dense_directions(data, start), len(rows) // 2
@@ -156,11 +156,11 @@ def _directions(data: Training, rng: np.random.Generator) -> tuple[Tensor, Tenso
     )
     columns = changes.abs().topk(min(3, d), dim=1).indices.unique()
     axes = torch.nn.functional.one_hot(columns, d).to(rows)
-    rivals = rows.new_tensor([1, 2, 2] + [1] * len(start) + [d] * len(axes))
-    return torch.cat([dense, axes]), torch.cat([torch.cat(crossed, dim=1), rows.T[columns]]), rivals
+    competitors = rows.new_tensor([1, 2, 2] + [1] * len(start) + [d] * len(axes))
+    return torch.cat([dense, axes]), torch.cat([torch.cat(crossed, dim=1), rows.T[columns]]), competitors
 
 # %% ../../nbs/internals/methods/optimiser.ipynb #29717d86
-SELECTION_PENALTY = 1.5  # times the log of the number of rivals
+SELECTION_PENALTY = 1.5  # times the log of the number of competitors
 
 
 def _pick(features: Tensor, labels: Tensor, penalty: Tensor, twins: Tensor, count: int) -> tuple[list[int], float]:
@@ -195,14 +195,14 @@ def search(
     """The best `count` candidate points, and the best of `widths` for them."""
     own = family.candidates(data.rows, max(count, min(256, 2_000_000 // len(data.rows))), rng)
     own_dots = own @ data.rows.T
-    directions, projections, rivals = _directions(data, rng)
+    directions, projections, competitors = _directions(data, rng)
     spreads = projections.std(dim=1).clamp(min=1e-3)
     starts = []
     for width in widths:
         lengths = family.lengths(spreads, float(width))[:, :, None]
         points = torch.cat([own, (lengths * directions[:, None]).flatten(0, 1)])
         dots = torch.cat([own_dots, (lengths * projections[:, None]).flatten(0, 1)]).div_(width**family.power)
-        rivalries = torch.cat([own.new_full((len(own),), len(own)), rivals.repeat_interleave(lengths.shape[1])])
+        rivalries = torch.cat([own.new_full((len(own),), len(own)), competitors.repeat_interleave(lengths.shape[1])])
         penalty = SELECTION_PENALTY * rivalries.log()
         features = family.training_features(dots, data.norms / width**2, points, width)
         twins = torch.arange(len(points), device=points.device)

@@ -29,7 +29,7 @@ from twosample_nb.core.options import (
     seeded,
 )
 from ..core.results import Result
-from ..core.sources import draw_pilot, set_aside
+from ..core.sources import draw_pool, set_aside
 from twosample_nb.methods.bandwidths import (
     centre_and_spreads,
     check_bandwidth,
@@ -194,7 +194,7 @@ def split_test(
         notes += ("Samples that share most of their rows cannot be split, so this test ran with optimize='none'.",)
     x, y = samples.x, samples.y
     if optimize == "none":
-        a, b, order = draw_pilot(x, y, min(2000, max(64, 2_000_000 // columns)), generator)
+        a, b, order = draw_pool(x, y, min(2000, max(64, 2_000_000 // columns)), generator)
     else:
         (a, x), (b, y) = (set_aside(source, training_rows(len(source), columns), generator) for source in (x, y))
         order = generator.permutation(len(a) + len(b))

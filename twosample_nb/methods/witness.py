@@ -15,7 +15,7 @@ from ..core.kernel_base import FittedKernel
 from ..core.kernels import as_kernels
 from ..core.options import Array, InputError, check_device, seeded
 from ..core.samples import check_samples
-from ..core.sources import Source, Sums, draw_pilot
+from ..core.sources import Source, Sums, draw_pool
 
 # %% ../../nbs/04_witness.ipynb #54237e32
 PILOT_ROWS = 1000  # pooled rows from which a bandwidth is estimated
@@ -66,7 +66,7 @@ def witness(x: Any, y: Any, at: Any, *, kernel: Any = None, device: Any = None) 
     samples, kernels = check_samples(x, y), as_kernels(kernel)
     if len(kernels) > 1:
         raise InputError("witness takes one kernel, not a list.")
-    pilot = np.concatenate(draw_pilot(samples.x, samples.y, PILOT_ROWS, seeded(0)[0])[:2])
+    pilot = np.concatenate(draw_pool(samples.x, samples.y, PILOT_ROWS, seeded(0)[0])[:2])
     fitted = kernels[0].fit(pilot, samples.shape, exact=True, device=check_device(device))
     at = samples.points(at, "at")
     return _mean_embedding(samples.x, fitted, at) - _mean_embedding(samples.y, fitted, at)

@@ -9,7 +9,7 @@ __all__ = ['MOST_ROWS', 'MOST_CELLS', 'Batch', 'take_in']
 import hashlib
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,8 @@ from ..core.containers import listed
 from ..core.embedding import Embed, embedded, source_of
 from ..core.hashes import row_hashes
 from ..core.options import Array, InputError
-from ..core.sources import Derived, MemorySource
+from ..core.sources import Derived, MemorySource, rows_of
+from .calendar import Calendar
 
 # %% ../../nbs/internals/monitoring/batches.ipynb #02add0e5
 MOST_ROWS, MOST_CELLS = 100_000, 10_000_000
@@ -34,6 +35,14 @@ class Batch:
     repeats: int
     fingerprint: str
     notes: tuple[str, ...]
+    seconds: Array | None = None  # the time of each of the `rows`
+
+    def at_most(self, count: int) -> "Batch":
+        """The same with `count` random rows. Its `repeats` are then those among them, as a share of the `size`."""
+        places = np.random.default_rng(0).choice(len(self.rows), count, replace=False)
+        rows, seconds = rows_of(self.rows, places), None if self.seconds is None else self.seconds[places]
+        repeats = round((1 - len(np.unique(_hashes(rows, 0))) / count) * self.size)
+        return replace(self, rows=rows, repeats=repeats, seconds=seconds)
 
 
 def _without(chunk: Any, ignore: Sequence[Hashable]) -> Any:
@@ -48,7 +57,9 @@ def _hashes(chunk: Any, _: int) -> Array:
     return row_hashes(chunk) if math.prod(chunk.shape) else np.zeros(len(chunk), np.uint64)
 
 
-def take_in(data: Any, name: str, ignore: Sequence[Hashable], embed: Embed | None, seed: int) -> Batch:
+def take_in(
+    data: Any, name: str, ignore: Sequence[Hashable], embed: Embed | None, seed: int, calendar: Calendar | None = None
+) -> Batch:
     """A period as a `Batch`, less the columns in `ignore`. `name` is used in messages."""
     source = source_of(data, name, embed, least=0)
     if isinstance(source.head, pd.DataFrame) and source.head.columns.has_duplicates:
@@ -62,13 +73,13 @@ def take_in(data: Any, name: str, ignore: Sequence[Hashable], embed: Embed | Non
     rng = np.random.default_rng(seed)
     if len(source) > most:
         rows = source.take(np.sort(rng.choice(len(source), most, replace=False)))
-        notes.append(f"All rows were counted and searched for copies. The other gauges read {most:,} random rows.")
+        notes.append(f"All rows were counted and searched for copies. The other metrics read {most:,} random rows.")
     else:
         rows = source.load()
-    rows = _without(rows, ignore)
+    seconds, rows = calendar.instants(rows) if calendar else None, _without(rows, ignore)
     if embed is not None:
         sample = MemorySource(rows)
         sample.like = source.like
         rows = embedded([sample], embed, rng)[0].load()
     repeats = int((hashes[1:] == hashes[:-1]).sum())
-    return Batch(rows, len(source), repeats, hashlib.sha256(hashes.tobytes()).hexdigest()[:24], tuple(notes))
+    return Batch(rows, len(source), repeats, hashlib.sha256(hashes.tobytes()).hexdigest()[:24], tuple(notes), seconds)

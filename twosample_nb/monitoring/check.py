@@ -23,7 +23,7 @@ from .incidents import Triage
 from .sentences import period_in_words
 
 # %% ../../nbs/internals/monitoring/check.ipynb #dc99e014
-WHOLE_ROWS = "(rows)"  # stands for the gauges that belong to no column
+WHOLE_ROWS = "(rows)"  # stands for the metrics that belong to no column
 MOST_LINES = 5
 
 
@@ -89,7 +89,10 @@ class Check(Result):
     def to_dict(self, *, examples: bool = False) -> dict[str, Any]:
         """The result in the types of strict JSON. Each finding has its `sentence`."""
         findings = [{**finding.to_dict(), "sentence": in_words(finding)} for finding in self.findings]
-        return {**super().to_dict(), **jsonable({"findings": findings, "columns": self.columns.reset_index()})}
+        return {
+            **super().to_dict(examples=examples),
+            **jsonable({"findings": findings, "columns": self.columns.reset_index()}),
+        }
 
 # %% ../../nbs/internals/monitoring/check.ipynb #5351e87f
 MOST_RATIO = 1000.0
@@ -97,9 +100,9 @@ MOST_RATIO = 1000.0
 
 def _by_column(found: Assessment, row: int, threshold: float) -> dict[Hashable, tuple[float, float]]:
     sizes: dict[Hashable, float] = {}
-    for gauge, size in zip(found.history.panel.gauges, np.abs(found.evidence[row]).tolist(), strict=True):
-        if size >= sizes.get(gauge.column, 0):
-            sizes[gauge.column] = size
+    for metric, size in zip(found.history.panel.metrics, np.abs(found.evidence[row]).tolist(), strict=True):
+        if size >= sizes.get(metric.column, 0):
+            sizes[metric.column] = size
     sizes |= {column: math.inf for _, column, _ in (found.breaks() if row == -1 else ())}
     ranked = sorted(sizes, key=lambda name: -sizes[name])
     pvalues = found.pvalues([sizes[name] for name in ranked], row).tolist()
@@ -112,9 +115,10 @@ def _by_column(found: Assessment, row: int, threshold: float) -> dict[Hashable, 
 def _label_notes(found: Assessment, findings: list[ReadingFinding | SchemaFinding]) -> list[str]:
     quiet = {each.column for each in findings if each.measure == "new label"}
     quiet |= {name for name, each in found.history.panel.types.items() if each.kind == "text"}
-    changing = [column for marks in found.novel[:-1] for column in {mark[1] for mark in marks}]
+    changing = [column for flags in found.novel[:-1] for column in {flag[1] for flag in flags}]
     return [
-        f"Column {column!r} has the new label {label!r} in {shown(100 * share, 2)}% of rows."
+        f"Column {column!r} has {f'the new label {label!r}' if isinstance(label, str) else 'a new label'} in "
+        f"{shown(100 * share, 2)}% of rows."
         for (kind, column, label), share in found.novel[-1].items()
         if kind == "label" and column not in quiet and 4 * changing.count(column) < len(found.periods)
     ][:MOST_LINES]
@@ -127,7 +131,7 @@ def check_of(found: Assessment, row: int, verdict: Triage | None, seed: int, not
     if verdict is None:
         findings = findings_of(found, row)
     else:
-        covered = frozenset(mark for incident in verdict.persisting for mark in incident.marks)
+        covered = frozenset(flag for incident in verdict.persisting for flag in incident.flags)
         findings = findings_of(found, row, verdict.uncovered, covered)
         notes += tuple(_label_notes(found, findings))
     return Check(

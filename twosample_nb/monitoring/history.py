@@ -7,13 +7,15 @@ __all__ = ['Incident', 'History']
 
 # %% ../../nbs/internals/monitoring/history.ipynb #69501c5b
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..core.options import Array
+from .deviations import LEAST_CYCLES
 from .panel import Panel, Period
-from .schema import Mark
+from .ranks import periods_needed
+from .schema import Flag
 
 # %% ../../nbs/internals/monitoring/history.ipynb #b38a8c38
 @dataclass(eq=False)
@@ -25,20 +27,20 @@ class Incident:
     onset, serials
         The name of its first period, and the serial numbers of all of them.
     keys
-        The gauges that showed it most clearly, by number, each with the sign of its deviation.
-    gauges, marks
-        All gauges that it disturbed, and the marks that it brought.
+        The metrics that showed it most clearly, by number, each with the sign of its deviation.
+    metrics, flags
+        All metrics that it disturbed, and the flags that it brought.
     is_gross
         Whether one of its periods scored above the ceiling.
     status
-        "open", "ended", "accepted", or "outlasted" if it lasted so long that it is all that the window holds.
+        "open", "ended", "accepted", or "outlasted" in a monitor from version 0.2, which accepted long incidents.
     """
 
     onset: Hashable
     serials: list[int]
     keys: dict[int, int]
-    gauges: list[int]
-    marks: list[Mark]
+    metrics: list[int]
+    flags: list[Flag]
     is_gross: bool
     status: str = "open"
 
@@ -54,10 +56,19 @@ class Incident:
 
 @dataclass(eq=False)
 class History:
-    """The remembered `periods`, oldest first, and the marks that were `accepted` as normal.
+    """The remembered `periods`, oldest first, and the flags that were `accepted` as normal.
 
     `is_dated` says whether the periods' phases come from their dates, and not from their order. The `loosened`
-    gauges were moved by an accepted incident.
+    metrics were moved by an accepted incident.
+
+    Attributes
+    ----------
+    baseline
+        Each metric's centre, spread, and usual low and high value in the first history: (4, metrics).
+    shifts
+        For each accepted incident: its first serial number, and what was added to the older periods' readings.
+    bounds
+        For some columns, the fall and the rise of the mean that are too small to matter.
     """
 
     panel: Panel
@@ -66,8 +77,35 @@ class History:
     is_dated: bool
     periods: list[Period]
     incidents: list[Incident] = field(default_factory=list)
-    accepted: list[Mark] = field(default_factory=list)
+    accepted: list[Flag] = field(default_factory=list)
     loosened: list[int] = field(default_factory=list)
+    baseline: Array = field(default_factory=lambda: np.empty((4, 0)))
+    shifts: list[tuple[int, Array, Array]] = field(default_factory=list)
+    bounds: dict[Hashable, tuple[float, float]] = field(default_factory=dict)
+
+    def copy(self) -> "History":
+        """A history that can be changed without changing this one."""
+        return replace(self, incidents=[replace(each) for each in self.incidents])
+
+    @property
+    def typical_rows(self) -> float:
+        """The median size of the periods that have rows."""
+        return float(np.median([each.size for each in self.periods if each.size]))
+
+    def latest(self, count: int) -> list[Period]:
+        """The last `count` periods that have readings, and up to as many others among them.
+
+        While incidents fill the window, older periods stay too, so that what is normal is never forgotten.
+        """
+        periods, masked = self.periods, {k for each in self.incidents if each.is_masked for k in each.serials}
+        read = [k for k, period in enumerate(periods) if np.isfinite(period.value).any()]
+        clean = [k for k in read if periods[k].serial not in masked][-max(periods_needed(self.alpha), count // 2) :]
+        for phase in {each.phase for each in periods if each.serial in masked}:  # for a fault on some weekdays alone
+            clean += [k for k in read if periods[k].phase == phase and periods[k].serial not in masked][
+                -LEAST_CYCLES - 1 :
+            ]
+        unread = sorted({*range(read[-count:][0], len(periods))} - {*read})
+        return [periods[k] for k in sorted({*read[-count:], *clean, *unread[-count:]})]
 
     @property
     def open(self) -> list[Incident]:
@@ -75,12 +113,12 @@ class History:
         return [incident for incident in self.incidents if incident.status == "open"]
 
     def mask(self, periods: list[Period]) -> Array:
-        """Which readings (periods, gauges) an incident disturbed."""
+        """Which readings (periods, metrics) an incident disturbed."""
         serials = [period.serial for period in periods]
-        masked = np.zeros((len(periods), len(self.panel.gauges)), bool)
+        masked = np.zeros((len(periods), len(self.panel.metrics)), bool)
         for incident in self.incidents:
             if incident.is_masked and max(incident.serials) >= min(serials):
-                masked[np.flatnonzero(np.isin(serials, incident.serials))[:, None], np.array(incident.gauges, int)] = (
+                masked[np.flatnonzero(np.isin(serials, incident.serials))[:, None], np.array(incident.metrics, int)] = (
                     True
                 )
         return masked

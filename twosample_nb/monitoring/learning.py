@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['DEFAULT_WINDOW', 'MOST_WINDOW', 'LEAST_PERIODS', 'whole_table', 'periods_of', 'needed', 'check_window', 'read',
-           'learn']
+           'row_keys', 'receipt_of', 'bounds_of', 'learn']
 
 # %% ../../nbs/internals/monitoring/learning.ipynb #6e032231
 import datetime
@@ -17,26 +17,31 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.containers import MAX_LOADED_CELLS, check_size, library_of, listed
+from ..core.containers import MAX_LOADED_CELLS, check_size, is_foreign_table, library_of, listed
 from ..core.embedding import Embed
-from ..core.options import InputError, check_choice, check_count, progress
+from ..core.hashes import row_hashes
+from ..core.options import Array, InputError, check_choice, check_count, check_positive, progress
 from ..core.sources import as_source
-from .assessment import is_read
+from .assessment import baseline_of, is_read
 from .batches import Batch, take_in
 from .calendar import Calendar, moments
 from .history import History
 from .panel import Panel, Period, fit_panel
 from .ranks import periods_needed
+from .receipts import Receipt
+from .schema import restored
 from .state import LEAST_STALE_ROWS, State, first_checks
 
 # %% ../../nbs/internals/monitoring/learning.ipynb #8305b0f7
-def whole_table(data: Any, name: str) -> tuple[pd.DataFrame, list[str]]:
+def whole_table(data: Any, name: str, calendar: Calendar) -> tuple[pd.DataFrame, list[str]]:
     """A table in memory, and the notes on how it was read."""
     source = as_source(data, name, least=0)
     if not isinstance(source.head, pd.DataFrame):
         raise InputError(f"time= names a column, so {name} must be a table with named columns.")
     check_size((len(source), source.head.shape[1]), name, MAX_LOADED_CELLS)
     table = (source.load() if len(source) else source.head).copy(deep=False)
+    table.attrs = {"utc_offsets": getattr(source, "utc_offsets", table.attrs.get("utc_offsets", {}))}
+    table = calendar.localised(table)
     table.attrs = {}  # or each period would repeat the notes
     return table, list(source.notes)
 
@@ -44,21 +49,25 @@ def whole_table(data: Any, name: str) -> tuple[pd.DataFrame, list[str]]:
 def periods_of(history: Any, time: Hashable, period: str | None) -> tuple[Calendar, dict[Hashable, Any], list[str]]:
     """The calendar of a history, its periods by name, and notes."""
     if time is not None and not isinstance(history, Mapping):
-        table, notes = whole_table(history, "the history")
+        table, notes = whole_table(history, "the history", Calendar(time))
         if period is None and moments(Calendar(time).names(table)) is not None:
             period = "D"
-        periods, lost = Calendar(time, period).split(table)
-        return Calendar(time, period), periods, notes + lost
+        periods, lost = (calendar := Calendar(time, period).fitted(table)).split(table)
+        return calendar, periods, notes + lost
     if isinstance(history, Mapping):
         if time is not None and time in history:  # a table as a dict of columns
             return periods_of(pd.DataFrame(history), time, period)
         are_dates = bool(history) and all(isinstance(key, datetime.date | np.datetime64 | pd.Period) for key in history)
         calendar = Calendar(time, period or ("D" if are_dates else None))
         periods = {calendar.name(key): rows for key, rows in history.items()}
+        if tables := [
+            rows for rows in periods.values() if isinstance(rows, pd.DataFrame) and time in rows and len(rows)
+        ]:
+            calendar = calendar.fitted(pd.concat([rows[[time]].iloc[:20] for rows in tables]))
         if len(periods) < len(history):
             raise InputError("Two keys of the history fall in one period; give their length, such as period='h'.")
         return calendar, dict(sorted(periods.items())) if calendar.period else periods, []
-    is_table = hasattr(history, "columns") or library_of(history) in ("polars", "pyarrow", "dask")
+    is_table = hasattr(history, "columns") or is_foreign_table(history) or library_of(history) == "dask"
     if (
         is_table
         or isinstance(history, str | bytes)
@@ -106,6 +115,37 @@ def read(panel: Panel, batch: Batch, row_count: bool) -> Period:
     return period
 
 
+def row_keys(calendar: Calendar, rows: pd.DataFrame, ignore: Sequence[Hashable]) -> tuple[Array, Array]:
+    """A hash of each row with its time, and the times in seconds."""
+    seconds, rest = calendar.instants(rows), rows.drop(columns=list(ignore), errors="ignore")
+    assert seconds is not None
+    rest = restored(rest.iloc[:, np.argsort([str(name) for name in rest.columns])])
+    return row_hashes(rest.set_axis(range(rest.shape[1]), axis=1).assign(time=seconds.round(3))), seconds
+
+
+def receipt_of(calendar: Calendar, rows: Any, ignore: Sequence[Hashable], typical: float) -> Receipt | None:
+    """The receipt for a period's rows, if they are a table with times."""
+    has_times = calendar.period and isinstance(rows, pd.DataFrame) and calendar.time in rows and len(rows)
+    return Receipt.of(*row_keys(calendar, rows, ignore), typical) if has_times else None
+
+
+def bounds_of(panel: Panel, direction: Any, min_change: Any) -> dict[Hashable, tuple[float, float]]:
+    """For each column that the options name, the fall and the rise of its mean that are too small to matter."""
+    if not all(isinstance(each, Mapping) for each in (direction or {}, min_change or {})):
+        raise InputError("direction and min_change take a dict of columns, such as {'price': 'up'} or {'price': 0.5}.")
+    bounds, direction, min_change = {}, direction or {}, min_change or {}
+    for name in {**direction, **min_change}:
+        if name not in panel.types or panel.types[name].kind != "number":
+            numeric = [name for name, each in panel.types.items() if each.kind == "number"]
+            raise InputError(
+                f"direction and min_change are for the numeric columns, {listed(numeric, 20)}; got {name!r}."
+            )
+        way = check_choice(f"The direction of {name!r}", direction.get(name, "both"), ("up", "down", "both"))
+        least = check_positive(f"The min_change of {name!r}", min_change[name]) if name in min_change else 0.0
+        bounds[name] = math.inf if way == "up" else least, math.inf if way == "down" else least
+    return bounds
+
+
 def learn(
     calendar: Calendar,
     periods: dict[Hashable, Any],
@@ -120,6 +160,9 @@ def learn(
     embed: Embed | None,
     channel_axis: int | None,
     seed: int,
+    direction: Any = None,
+    min_change: Any = None,
+    examples: bool = False,
 ) -> State:
     """The first state of a monitor, from the latest `window` of these periods that have rows."""
     window, kind = check_window(window, alpha), check_choice("kind", kind, ("auto", "table", "images", "text"))
@@ -133,7 +176,8 @@ def learn(
     batches: dict[tuple[int, Hashable], Batch] = {}
     seen, filled, notes = set(), 0, list(notes)
     for serial, name in progress(reversed([*enumerate(periods)]), "Reading periods", len(periods)):
-        batch = take_in(periods[name], f"period {name}", ignore, embed, seed)
+        batch = take_in(periods[name], f"period {name}", ignore, embed, seed, calendar)
+        serial = calendar.serial(name) if calendar.period else serial
         if batch.size - batch.repeats >= LEAST_STALE_ROWS and batch.fingerprint in seen:
             notes.append("Periods with exactly the same rows were counted once.")
             continue
@@ -146,13 +190,26 @@ def learn(
     if embed is not None:  # no coordinate of a vector is an ID
         width = max(batch.rows.shape[1] for batch in batches.values() if batch.size)
         kind, keep, channel_axis = "table", [*range(width)], None
-    panel, left_out = fit_panel(list(batches.values()), kind, keep, channel_axis, np.random.default_rng(seed))
+    panel, left_out = fit_panel(
+        list(batches.values()),
+        kind,
+        keep,
+        channel_axis,
+        np.random.default_rng(seed),
+        calendar.time if calendar.period else None,
+    )
+    panel = replace(panel, examples=examples)
     remembered = [
         replace(read(panel, batch, row_count), name=name, serial=serial, phase=calendar.phase(name, serial))
         for (serial, name), batch in progress(batches.items(), "Measuring periods")
     ]
+    typical = float(np.median([each.size for each in remembered if each.size]))
+    remembered = [
+        replace(each, receipt=receipt_of(calendar, periods[each.name], ignore, typical)) for each in remembered
+    ]
     _check_enough(sum(map(is_read, remembered)), alpha, "With rows of one shape, the history has")
     history = History(panel, alpha, window, calendar.period is not None, remembered)
+    history.bounds, history.baseline = bounds_of(panel, direction, min_change), baseline_of(history)
     origin = hashlib.sha256(
         repr([seed, alpha, window, *(each.fingerprint for each in remembered)]).encode()
     ).hexdigest()

@@ -7,7 +7,7 @@ __all__ = ['MOST_NOTES', 'Monitor']
 
 # %% ../../nbs/internals/monitoring/monitor.ipynb #dc82fc2f
 import os
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -18,14 +18,14 @@ import pandas as pd
 from ..core.containers import listed
 from ..core.embedding import Embed, source_of
 from ..core.isolation import isolated
-from ..core.options import InputError, Seed, check_alpha, check_choice, progress, seeded
-from ..core.results import jsonable, printable
-from ..core.sources import Source
+from ..core.options import InputError, Seed, check_alpha, check_choice, seeded
+from ..core.results import jsonable, printable, unquoted
+from ..core.sources import Derived, MemorySource, Source
 from ..findings.sentences import in_words
+from ..io.header import name_key
 from . import learning, storage
-from .batches import take_in
 from .check import Check
-from .panel import Period
+from .deliveries import Delivery
 from .sentences import period_in_words
 from .state import State
 from .storage import FilePath
@@ -59,6 +59,11 @@ class Monitor:
         As in `compare`.
     row_count
         Whether an unusual number of rows is a finding.
+    direction, min_change
+        Dicts for numeric columns, such as `{"errors": "up"}` and `{"price": 0.5}`. A column's values are then unusual
+        only if their mean has moved "up" or "down", and by more than this in its own units. Its gaps are still watched.
+    examples
+        Whether to remember and report new labels and words that fewer than five rows of a period have.
     rng
         A seed or a NumPy generator.
 
@@ -90,6 +95,9 @@ class Monitor:
         ignore: Any = (),
         keep: Any = (),
         row_count: bool = True,
+        direction: Mapping[Hashable, str] | None = None,
+        min_change: Mapping[Hashable, float] | None = None,
+        examples: bool = False,
         embed: Embed | None = None,
         channel_axis: int | None = None,
         rng: Seed = 0,
@@ -105,6 +113,9 @@ class Monitor:
             embed=embed,
             channel_axis=channel_axis,
             seed=seeded(rng)[1],
+            direction=direction,
+            min_change=min_change,
+            examples=check_choice("examples", examples, (True, False)),
         )
         self._start(state, embed, None)
 
@@ -121,34 +132,79 @@ class Monitor:
     def _note(self, notes: list[str]) -> None:
         self._state = replace(self._state, notes=[*dict.fromkeys([*self._state.notes, *notes])][:MOST_NOTES])
 
-    def _name_of(self, source: Source) -> tuple[Hashable, tuple[str, ...]]:
-        """The period in which most of a batch's rows lie, if it has the time column."""
-        calendar = self._state.calendar
-        if calendar.time is None or not len(source):
-            return None, ()
-        has_time = calendar.time in getattr(source.head, "columns", ())
-        chunks = source.map(lambda chunk, _: calendar.names(chunk).value_counts(), "Dating rows") if has_time else []
-        counts = pd.concat(chunks).groupby(level=0).sum() if has_time else pd.Series()
-        if not counts.sum():
-            return None, (f"The batch has no readable times in {calendar.time!r}, so it was taken as the next period.",)
-        name, others = calendar.name(counts.idxmax()), len(source) - counts.max()
-        if 2 * counts.max() <= counts.sum():
-            raise InputError(
-                f"The batch spans {(counts > 0).sum():,} periods of {calendar.time!r}. Pass it to replay, which takes "
-                "them in turn, or give name= to judge it as one period."
-            )
-        return name, (f"Rows whose time is not in {period_in_words(name)} were judged with it: {others:,}.",) * bool(
-            others
-        )
-
-    def _read(self, batch: Any, name: Any) -> tuple[Period, tuple[str, ...]]:
+    def _source(self, batch: Any) -> Source:
+        """A batch whose columns are spelt as in the history. If it has times, it is in memory."""
         state = self._state
         if state.is_embedded and self._embed is None:
             raise InputError("This monitor watches the vectors of an embed function. Pass it to Monitor.load(embed=).")
         source = source_of(batch, "The batch", self._embed, least=0)
-        name, notes = self._name_of(source) if name is None else (state.calendar.name(name), ())
-        taken = take_in(source, "The batch", state.ignore, self._embed, state.seed)
-        return replace(learning.read(state.history.panel, taken, state.row_count), name=name), taken.notes + notes
+        if not isinstance(source.head, pd.DataFrame):
+            return source
+        absent = {name_key(n): n for n in (*state.history.panel.schema, *state.ignore) if n not in source.head.columns}
+        known = {*state.history.panel.schema, *state.ignore}
+        names = {n: absent.pop(name_key(n)) for n in source.head.columns if n not in known and name_key(n) in absent}
+        if names:
+            head, source = (
+                source.head.rename(columns=names),
+                Derived(source, lambda chunk, _: chunk.rename(columns=names)),
+            )
+            source.head = head
+        if state.calendar.time is None or state.calendar.time not in source.head.columns:
+            return source
+        table, notes = learning.whole_table(source, "the batch", state.calendar)
+        (loaded := MemorySource(table)).notes = notes
+        return loaded
+
+    def _name_of(self, source: Source, name: Any, is_whole: bool = False) -> tuple[Hashable, tuple[str, ...]]:
+        """The period that the user names, or in which most of a batch's rows lie. Unless it `is_whole`, one must."""
+        calendar = self._state.calendar
+        if name is not None or calendar.time is None or not len(source):
+            return None if name is None else calendar.name(name), ()
+        has_time = calendar.time in getattr(source.head, "columns", ())
+        counts = calendar.names(source.load()).value_counts() if has_time else pd.Series()
+        if not counts.sum():
+            return None, (f"The batch has no readable times in {calendar.time!r}, so it was taken as the next period.",)
+        name, others = calendar.name(counts.idxmax()), len(source) - counts.max()
+        if 2 * counts.max() <= counts.sum() and not is_whole:
+            raise InputError(
+                f"The batch spans {(counts > 0).sum():,} periods of {calendar.time!r}. Pass it to replay, which takes "
+                "them in turn, or give name= to judge it as one period."
+            )
+        note = f"Rows whose time is not in {period_in_words(name)} were judged with it: {others:,}."
+        return name, (note,) * bool(others)
+
+    @isolated
+    def _deliver(self, batch: Any, name: Any, is_whole: bool) -> Delivery:
+        """Record a batch. If it `is_whole`, it may hold many periods alike."""
+        source, delivery, calendar = self._source(batch), Delivery(self._state, self._embed), self._state.calendar
+        main, notes = self._name_of(source, name, is_whole)
+        if name is None and main is not None and calendar.period:
+            delivery.notes += source.notes
+            delivery.split(source.load(), skips_old=is_whole and bool(notes))
+        elif name is None and main is not None and is_whole:
+            before, (periods, lost) = (
+                {(c.period, c.fingerprint) for c in self._state.checks},
+                calendar.split(source.load()),
+            )
+            for own, rows in periods.items():
+                delivery.put(rows, own)
+            fresh = [check for check in delivery.checks if (check.period, check.fingerprint) not in before]
+            delivery.fresh, delivery.notes = fresh or delivery.checks[-1:], [*source.notes, *lost]
+            delivery.main = main, max(map(len, periods.values())) / len(source)
+        else:
+            delivery.notes += [*source.notes, *notes]
+            delivery.put(
+                source.load() if isinstance(source, MemorySource) and calendar.time is not None else source, main
+            )
+        steps, recorded = delivery.steps, delivery.state.deliveries
+
+        def repeat(other: State) -> State:
+            for period, own in steps:
+                other = other.update(period, own)[0]
+            return replace(other, deliveries=other.deliveries | recorded)
+
+        self._advance(delivery.state, repeat)
+        return delivery
 
     @isolated
     def check(self, batch: Any, *, name: Any = None) -> Check:
@@ -166,23 +222,22 @@ class Monitor:
         Check
             `reject` if it is unusual, `alarm` if no open incident covers the reason, and what broke in `findings`.
         """
-        return self._state.check(*self._read(batch, name))
+        name, notes = self._name_of(source := self._source(batch), name)
+        period, read = Delivery(self._state, self._embed).read(source, name)
+        return self._state.check(period, read + notes)
 
-    @isolated
     def update(self, batch: Any, *, name: Any = None) -> Check:
         """Judge one period as `check` does, and then remember it.
 
-        A period that is submitted again is counted once. With other rows under the same name, it is replaced.
+        Rows with times go to their own periods: late rows are added, and rows that are already recorded count once.
+        With `name`, the batch is that whole period, and replaces any that was recorded.
 
         Returns
         -------
         Check
-            The verdict.
+            The verdict. If late rows make an earlier period unusual, it is that period's.
         """
-        period, notes = self._read(batch, name)
-        state, check = self._state.update(period, notes)
-        self._advance(state, lambda other: other.update(period, notes)[0])
-        return check
+        return self._deliver(batch, name, is_whole=False).verdict()
 
     def replay(self, table: Any) -> list[Check]:
         """Update with each period of a table in turn. Periods from before the timeline's start are skipped.
@@ -195,11 +250,13 @@ class Monitor:
         calendar = self._state.calendar
         if calendar.time is None:
             raise InputError("replay splits a table by its time column, and this monitor was made without time=.")
-        frame, notes = learning.whole_table(table, "the table")
-        periods, lost = calendar.split(frame)
-        self._note([*notes, *lost])
-        names: list[Any] = [name for name in periods if not calendar.period or name >= self._state.checks[0].period]  # type: ignore[operator]
-        return [self.update(periods[name], name=name) for name in progress(names, "Replaying")]
+        source = self._source(table)
+        if calendar.names(learning.whole_table(source, "the table", calendar)[0]).isna().all():
+            calendar.split(source.load())  # refuses times that cannot be read
+            return []
+        delivery = self._deliver(source, None, is_whole=True)
+        self._note(delivery.notes)
+        return delivery.checks
 
     @isolated
     def accept(self, onset: Any = None) -> None:
@@ -244,7 +301,7 @@ class Monitor:
     def incidents(self) -> pd.DataFrame:
         """One row an incident: its `onset`, `last` period, number of `periods`, `status`, and first `finding`.
 
-        The status is "open", "ended", "accepted", or "outlasted" if it filled the window and so became normal.
+        The status is "open", "ended" or "accepted".
         """
         checks, rows = {check.serial: check for check in self._state.checks}, []
         for each in self._state.history.incidents:
@@ -255,7 +312,9 @@ class Monitor:
     def to_dict(self) -> dict[str, Any]:
         """The timeline, the incidents and the notes in the types of strict JSON."""
         history, tables = self._state.history, {"timeline": self.timeline.reset_index(), "incidents": self.incidents}
-        return dict(jsonable({"alpha": history.alpha, "window": history.window, **tables, "notes": self.notes}))
+        return dict(
+            jsonable({"alpha": history.alpha, "window": history.window, **tables, "notes": unquoted(self.notes)})
+        )
 
     def __repr__(self) -> str:
         history, checks = self._state.history, self._state.checks

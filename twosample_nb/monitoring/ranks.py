@@ -7,6 +7,7 @@ __all__ = ['CLIPPED', 'CEILING', 'periods_needed', 'rank_pvalues', 'median', 'me
 
 # %% ../../nbs/11_monitor.ipynb #32055c99
 import math
+from typing import Any
 
 import numpy as np
 
@@ -20,8 +21,8 @@ def periods_needed(alpha: float) -> int:
 
 def rank_pvalues(scores: Array, past: Array, ceiling: float = math.inf) -> Array:
     """For each score, the share of the past scores and itself that are at least as large."""
-    rivals = np.sort(np.minimum(past, ceiling))  # the ceiling is explained below
-    return np.asarray((1 + len(rivals) - rivals.searchsorted(scores)) / (1 + len(rivals)))
+    ranked = np.sort(np.minimum(past, ceiling))  # the ceiling is explained below
+    return np.asarray((1 + len(ranked) - ranked.searchsorted(scores)) / (1 + len(ranked)))
 
 # %% ../../nbs/11_monitor.ipynb #9d6e1048
 def median(values: Array) -> Array:
@@ -39,11 +40,16 @@ def mean_square(values: Array) -> Array:
 CLIPPED = 0.01  # the share of periods that is clipped, and from 15 periods on one more
 
 
-def winsorised(deviations: Array) -> Array:
-    """Deviations (periods, gauges) with the largest few of each gauge clipped to the next."""
+def winsorised(deviations: Array, gross: Any = 1e9) -> Array:
+    """Deviations (periods, metrics) with the largest few of each metric clipped to the next.
+
+    All that are `gross` times the size that a fifth of them exceed are clipped too, however many they are.
+    """
     count = np.isfinite(deviations).sum(axis=0)
     kept = count - np.ceil(CLIPPED * count).astype(int) - (count >= 15)
-    limit = np.take_along_axis(np.sort(np.abs(deviations), axis=0), kept[None] - 1, axis=0)
+    limit = np.take_along_axis(sizes := np.sort(np.abs(deviations), axis=0), kept[None] - 1, axis=0)
+    usual = np.take_along_axis(sizes, (0.8 * count).astype(int)[None].clip(max=len(sizes) - 1), axis=0)
+    limit = np.where(usual > 0, np.fmin(limit, np.where(sizes <= gross * usual, sizes, 0).max(axis=0)), limit)
     return np.asarray(deviations.clip(-limit, limit))
 
 # %% ../../nbs/11_monitor.ipynb #9958a5de

@@ -23,6 +23,8 @@ _READINGS = {
     "repeated values": "{column} repeats an earlier value in {value} of rows",
     "missing": "{column} is missing in {value} of rows",
     "missing alone": "{column} is missing in {value} of the rows that have {other}",
+    "gap": "{column} comes {value} hours after {other} on average",
+    "rare label": "{column} has a new label or word in {value} of rows",
     "mean": "the mean of {column} is {value}",
     "spread": "{column} lies {value} from its mean on average",
     "below": "{column} is below {at} in {value} of rows",
@@ -61,6 +63,7 @@ _SCHEMA = {
     "retyped": "the column {column} changed its type: it holds {value}, and usually {usual}",
     "empty": "the batch is empty",
     "reshaped": "the rows have the shape {value}, and usually they are images of shape {usual}",
+    "stray": "the time in {column} is far from all others in {value} of the rows",
     "stale": "the rows are exactly those of period {value}",
 }
 
@@ -87,7 +90,10 @@ def _reading(finding: ReadingFinding, names: Sequence[str] = ("x", "y")) -> str:
     )
     value, low, high = (_amount(finding, number, digits) for number in numbers)
     column, is_word = column_in_words(finding.column), finding.of == "words"
-    sentence = _READINGS["new word" if is_word and finding.measure == "new label" else finding.measure].format(
+    key = finding.measure
+    if key == "new label":
+        key = "rare label" if finding.at is None else "new word" if is_word else key
+    sentence = _READINGS[key].format(
         column=f"the {finding.of} of {column}" if finding.of and not is_word else column,
         value=value,
         at=repr(finding.at) if isinstance(finding.at, str) else shown(finding.at, 6),
@@ -97,12 +103,15 @@ def _reading(finding: ReadingFinding, names: Sequence[str] = ("x", "y")) -> str:
     )
     where = f"where {rule_in_words(finding.rule)}, " if finding.rule and finding.measure != "cell" else ""
     when = "" if finding.phase is None else " at this point of the week"
+    when = " in the first history" if finding.is_drift else when
     return f"{where}{sentence}; usually {low if low == high else f'{low} to {high}'}{when}"
 
 
 @in_words.register
 def _schema(finding: SchemaFinding, names: Sequence[str] = ("x", "y")) -> str:
-    return _SCHEMA[finding.measure].format(column=repr(finding.column), value=shown(finding.value), usual=finding.usual)
+    return _SCHEMA[finding.measure].format(
+        column=repr(finding.column), value=shown(finding.value), usual=finding.usual or "nothing"
+    )
 
 
 def period_in_words(name: Hashable) -> str:

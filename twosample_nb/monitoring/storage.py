@@ -10,17 +10,18 @@ import hashlib
 import io
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
-import safer
 from filelock import FileLock, Timeout
 
 from ..core import plain
 from ..core.options import InputError
-from .layout import VERSION, from_plain, to_plain
+from .formats import VERSION, from_plain, record_of_version_1, to_plain
 from .state import State
 
 # %% ../../nbs/internals/monitoring/storage.ipynb #570b104d
@@ -58,7 +59,7 @@ def read_state(path: Path) -> tuple[State, str]:
     if hashlib.sha256(body).hexdigest().encode() != header[2]:
         raise InputError(f"{path} is damaged: its checksum does not match. Restore a copy, or build the monitor again.")
     try:
-        return from_plain(plain.load(io.BytesIO(body))), header[2].decode()
+        return from_plain(plain.load(io.BytesIO(body), record_of_version_1), int(header[1])), header[2].decode()
     except Exception as error:  # the checksum holds, so it was written like this, by another program
         raise InputError(f"{path} is damaged: it does not hold a monitor's state ({error!r:.200}).") from error
 
@@ -103,8 +104,17 @@ def write_state(state: State, path: Path) -> str:
     checksum, draft = hashlib.sha256(body.getvalue()).hexdigest(), Path(f"{path}.draft")
     with _reporting("write", path):
         draft.unlink(missing_ok=True)
-        with safer.open(path, "wb", temp_file=str(draft)) as file:
-            file.write(MAGIC + f"{VERSION} {checksum}\n".encode() + body.getvalue())
-            file.flush()
-            os.fsync(file.fileno())  # type: ignore[attr-defined]
+        mode = (
+            path.stat().st_mode & 0o777 if path.exists() else 0o666
+        )  # the draft is never more readable than the state
+        try:
+            with open(draft, "xb", opener=partial(os.open, mode=mode)) as file:
+                file.write(MAGIC + f"{VERSION} {checksum}\n".encode() + body.getvalue())
+                file.flush()
+                os.fsync(file.fileno())
+            if path.exists():
+                shutil.copymode(path, draft)
+            os.replace(draft, path)
+        finally:
+            draft.unlink(missing_ok=True)
     return checksum

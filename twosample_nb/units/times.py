@@ -23,6 +23,7 @@ from twosample_nb.core.serial import (
     correlation_time,
     serial_blocks,
     serial_evidence,
+    standardised,
     with_spreads,
 )
 from ..encoding.screening import DAY, TIME_NAME, are_consecutive, as_seconds
@@ -75,8 +76,7 @@ def _less_sorting(seen: Seen, sample: int, features: Array) -> Array:
             if is_sorted and column_type.kind == "number" and name not in seen.drawn.set_aside:
                 ranks = np.nan_to_num(pd.Series(column_type.floats(column)).rank(pct=True).to_numpy(), nan=1)
                 terms, rest = within(legendre.legvander(2 * ranks - 1, SORTED_DEGREE), cells), within(features, cells)
-                is_own = np.tile(~seen.others([name]), 2)
-                return np.asarray((rest - terms @ np.linalg.lstsq(terms, rest, rcond=1e-8)[0]) * ~is_own)
+                return np.asarray((rest - terms @ np.linalg.lstsq(terms, rest, rcond=1e-8)[0]) * seen.others([name]))
         else:
             break
         cells = finer
@@ -89,7 +89,9 @@ def by_order(seen: Seen) -> Spans | None:
     sizes, features = list(map(len, seen.drawn.dataset.sources)), list(map(with_spreads, seen.split(seen.scores)))
     blocks, spacing = None, sum(sizes) / len(seen.sample)
     if serial_evidence(features).any():
-        blocks = serial_blocks([_less_sorting(seen, k, each) for k, each in enumerate(features)])
+        rests = [_less_sorting(seen, k, each[:, : each.shape[1] // 2]) for k, each in enumerate(features)]
+        sizes_of = [_less_sorting(seen, k, standardised(np.abs(own)) * own.std(axis=0)) for k, own in enumerate(rests)]
+        blocks = serial_blocks(list(map(np.hstack, zip(rests, sizes_of, strict=True))))
     if blocks is None and spacing > 2 and not seen.prepared.is_whole:
         blocks, spacing = serial_blocks(list(map(with_spreads, seen.leading()))), 1
         blocks = blocks and Blocks(blocks.length, are_paired=False, are_short=False)
