@@ -78,7 +78,7 @@ def _from_arrow(data: Any, name: str) -> Any:
             (data.count_rows(), len(getattr(data, "projected_schema", None) or data.schema)), name, MAX_LOADED_CELLS
         )
     for method in ("collect", "to_table", "read"):  # lazy frames, datasets and Parquet files
-        data = getattr(data, method)() if hasattr(type(data), method) else data
+        data = getattr(data, method)() if hasattr(data, method) and not hasattr(data, "__arrow_c_stream__") else data
     try:
         column = pa.chunked_array([data] if isinstance(data, pa.Array) else data)
     except (TypeError, pa.ArrowException) as error:

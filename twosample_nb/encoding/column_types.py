@@ -21,9 +21,18 @@ import pyarrow.compute as pc
 from ..core.containers import listed
 from ..core.options import Array, InputError
 from ..core.results import Quoting
-from .cells import CENTURY_TURN, DAY, EXACT, FORMS, Form, ParsedCells, as_text, read_cells
+from twosample_nb.encoding.cells import (
+    CENTURY_TURN,
+    DAY,
+    EXACT,
+    FORMS,
+    UNSPACED,
+    Form,
+    ParsedCells,
+    as_text,
+    read_cells,
+)
 from .tallies import FEW, MOSTLY, Tally, decimal_mark, has_day_first
-from .text import UNSPACED
 
 # %% ../../nbs/internals/encoding/column_types.ipynb #d89e41cc
 LAST_SECOND = 253_402_300_799  # of the year 9999, past which rounding must not go
