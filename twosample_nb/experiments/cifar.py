@@ -13,7 +13,15 @@ import numpy as np
 
 from ..core.options import Array
 from . import shifts
-from .contenders import UNTRAINED, second_paper
+from twosample_nb.experiments.contenders import (
+    PAPERS_MMD_O,
+    PAPERS_SCNTK,
+    UNTRAINED,
+    Method,
+    papers_mmd_o,
+    papers_scntk,
+    second_paper,
+)
 from .datasets import Images
 from .runner import Experiment, Setting
 
@@ -27,7 +35,8 @@ def old_against_new(old: Images, new: Images, n: int = 2000) -> Experiment:
     protocol = """Level 0.05. CIFAR-10's test set against CIFAR-10.1 v4, 32 x 32. Each trial draws n images of each
         without replacement. SCNTK and compare test on all of them; the others tune on one half and test on the
         other."""
-    return Experiment("cifar10_1", protocol, draw, [{"n": n}], second_paper(halve_untrained=False))
+    papers: dict[str, Method] = {PAPERS_SCNTK: partial(papers_scntk, depth=4), PAPERS_MMD_O: papers_mmd_o}
+    return Experiment("cifar10_1", protocol, draw, [{"n": n}], papers | second_paper(halve_untrained=False))
 
 # %% ../../nbs/experiments/06_cifar.ipynb #fbea5e3e
 def old_against_shifted(old: Images) -> Experiment:

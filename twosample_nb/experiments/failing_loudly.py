@@ -13,7 +13,7 @@ import numpy as np
 
 from ..core.options import Array
 from . import shifts
-from .contenders import RESAMPLES, Method, second_paper
+from .contenders import PAPERS_SCNTK, RESAMPLES, Method, papers_scntk, second_paper
 from .datasets import Images
 from .runner import Experiment, Setting
 from ..methods.mmd import mmd_test
@@ -42,6 +42,7 @@ def shifted_digits(train: Images, test: Images) -> Experiment:
 
     tests = second_paper(halve_untrained=False)
     methods: dict[str, Method] = {
+        PAPERS_SCNTK: papers_scntk,
         "SCNTK": tests["SCNTK"],
         "MMD-UAE": partial(uae_test, n_resamples=RESAMPLES),
         "Gaussian": partial(mmd_test, n_resamples=RESAMPLES),

@@ -29,7 +29,7 @@ KEYWORDS = {
     "brain imag, biolog, perception, cognitive, emotion, synap, neural population, cortical, firing rate, "
     "firing-rate, sensor",
 }
-PAIRS = ("Bayes-Bayes", "Bayes-Deep", "Bayes-Learn", "Learn-Neuro")
+PAIRS = ("Bayes-Bayes", "Bayes-Deep", "Bayes-Learn", "Learn-Deep", "Learn-Neuro")
 
 
 def members(papers: pd.DataFrame, pair: str) -> tuple[Array, Array]:

@@ -38,6 +38,7 @@ EXPERIMENTS: dict[str, Callable[[], runner.Experiment]] = {
     "generated_digits": lambda: generated_digits.real_against_generated(
         datasets.mnist("train"), datasets.generated_digits()
     ),
+    "equal_totals": lambda: generated_digits.equal_totals(datasets.mnist("train"), datasets.generated_digits()),
     "failing_loudly": lambda: failing_loudly.shifted_digits(datasets.mnist("train"), datasets.mnist("test")),
     "cifar10_shifted": lambda: cifar.old_against_shifted(datasets.cifar10()),
     "cifar10_1": lambda: cifar.old_against_new(datasets.cifar10(), datasets.cifar10_1()),

@@ -20,18 +20,19 @@ def draw_toy(rng: np.random.Generator, problem: str, n: int, **options: int) -> 
 
 
 def against_n() -> Experiment:
-    """Rejection rate against the sample size, on the four toy problems."""
-    sizes = {"SG": (50,), "GMD": (50, 250), "GVD": (250, 1000), "Blobs": (500, 2500)}
+    """Rejection rate on the four toy problems, at the paper's five sizes and at smaller ones."""
+    smaller = {"SG": (50,), "GMD": (50, 250), "GVD": (250,), "Blobs": (500,)}
 
     def trials(method: str, setting: Setting) -> int:
-        if method == "MMD-quad" and int(setting["n"]) > 500:
-            return 0
-        return 2000 if setting["problem"] == "SG" else 100
+        if int(setting["n"]) >= 1000:
+            return 10 if method == "MMD-quad" else 50
+        return 0 if method in ("MMD-lin", "T-test") else 2000 if setting["problem"] == "SG" else 100
 
     protocol = """Level 0.01, J = 5, 199 resamples. Each trial draws 2n fresh rows a sample; the T-test sees n of them.
         SG and GVD have d = 50, GMD d = 100 and Blobs d = 2."""
+    sizes = {problem: (*smaller[problem], 1000, 2000, 3000, 4000, 5000) for problem in smaller}
     settings: list[Setting] = [{"problem": problem, "n": n} for problem in sizes for n in sizes[problem]]
-    methods = {name: method for name, method in first_paper(5).items() if name not in ("MMD-lin", "T-test", "compare")}
+    methods = {name: method for name, method in first_paper(5).items() if name != "compare"}
     return Experiment("toys_n", protocol, draw_toy, settings, methods, trials)
 
 # %% ../../nbs/experiments/01_toy_problems.ipynb #015337e6
