@@ -42,7 +42,8 @@ def follow(project):
         elif place := re.fullmatch("Add this line to the imports under `(.*)` in `(.*)`", sentence):
             notebook = read_nb(project / place[2])
             (cell,) = (cell for cell in notebook.cells if place[1] in cell.source.splitlines())
-            cell.source += "\n" + blocks[0][1].strip()
+            if (line := blocks[0][1].strip()) not in cell.source:  # this clone's owner may have followed the guide
+                cell.source += "\n" + line
             write_nb(notebook, project / place[2])
         elif blocks[0][0] == "sh":  # the copy borrows this environment
             run(*blocks[0][1].split(), f"BIN={BIN}", "--assume-old=.venv/installed", cwd=project)
@@ -64,8 +65,8 @@ def test_the_guide_can_be_followed(tmp_path):
         if not (copy := tmp_path / path.relative_to(ROOT)).exists():
             shutil.copy(path, copy)
 
-    new = sorted(path.relative_to(tmp_path) for path in (tmp_path / "twosample_nb").rglob("*.py"))
-    modules = [str(path) for path in new if not (ROOT / path).exists() and path.name != "_modidx.py"]
+    texts = "".join((tmp_path / name).read_text() for name in notebooks)
+    modules = [f"twosample_nb/{name.replace('.', '/')}.py" for name in re.findall(r"default_exp ([\w.]+)", texts)]
     assert (len(notebooks), len(modules)) == (4, 3) and "median_test" in uses
 
     edited = [*notebooks, "nbs/internals/api.ipynb", "tests/test_medians.py"]

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from .kernel_base import FittedKernel
+from .mmd_formula import unbiased_mmd2
 from .options import Array, progress
 from .permutations import snap_ties
 
@@ -39,11 +40,7 @@ class KernelSums:
         n = np.count_nonzero(labels, axis=0).astype(float)
         m, p, q = size - n, n / size, 1 - n / size
         xx, yy, xy = 1 / (n * (n - 1)), 1 / (m * (m - 1)), 2 / (n * m)
-        values = (
-            (xx + yy + xy) * self.quadratic
-            + (2 * p * xx - 2 * q * yy - (q - p) * xy) * self.linear
-            + (p * p * xx + q * q * yy - p * q * xy) * self.total[:, None]
-        )
+        values = unbiased_mmd2(self.quadratic, self.linear, self.total[:, None], n, m)
         return snap_ties(values, self.rounding * np.max((xx + yy + xy) * p * q))
 
 # %% ../../nbs/internals/core/engine.ipynb #fcddd1f8

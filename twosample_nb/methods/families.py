@@ -12,10 +12,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..core.distances import decay
 from ..core.options import Array
+from .me_formulas import closeness
 from .moments import Features
 from .optimiser import Family
+from .scf_formulas import smooth_waves
 
 # %% ../../nbs/internals/methods/families.ipynb #050ff537
 class Locations(Family):
@@ -42,7 +43,7 @@ class Locations(Family):
             else:
                 distances = torch.linalg.vector_norm(block, dim=1).div_(unit).square_() + block.new_tensor(squares)
                 distances.addmm_(block.new_tensor(at), block.T, alpha=-2 / unit)
-            return decay(distances, 0.5).T
+            return closeness(distances).T
 
         return kernel
 
@@ -84,8 +85,7 @@ class Frequencies(Family):
         def waves(rows: Array) -> Tensor:
             block = torch.from_numpy(np.subtract(rows, centre, dtype=np.float64)).to(device)
             phases = block.new_tensor(points) @ block.div_(block.new_tensor(bandwidth)).T
-            envelope = decay(torch.linalg.vector_norm(block, dim=1).square_(), 0.5)
-            return torch.cat([phases.sin(), phases.cos()]).mul_(envelope).T
+            return smooth_waves(phases, torch.linalg.vector_norm(block, dim=1).square_()).T
 
         return waves
 

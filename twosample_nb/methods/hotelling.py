@@ -20,7 +20,8 @@ from ..core.isolation import isolated
 from ..core.options import Array, InputError, Seed, check_alpha, check_choice, seeded
 from ..core.results import Result
 from .designs import DesignOptions, designed_samples
-from .moments import SMALLEST_PVALUE, Moments, quadratic_form, separation, stream_moments, whitening
+from .me_formulas import whitened_square
+from .moments import SMALLEST_PVALUE, Moments, separation, stream_moments, whitening
 
 # %% ../../nbs/internals/methods/hotelling.ipynb #18a1024f
 def _f_pvalue(statistic: float, df: int, freedom: float) -> float:
@@ -32,7 +33,7 @@ def _pooled(a: Moments, b: Moments) -> tuple[float, float]:
     """The classical statistic and its p-value, from the moments of whitened rows."""
     n, m = float(a.count), float(b.count)
     within = ((n - 1) * a.covariance + (m - 1) * b.covariance) / (n + m - 2)
-    statistic = n * m / (n + m) * float(quadratic_form(a.mean - b.mean, within))
+    statistic = n * m / (n + m) * float(whitened_square(a.mean - b.mean, within))
     return statistic, _f_pvalue(statistic, len(within), n + m - 2)
 
 

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Features', 'SMALLEST_PVALUE', 'blocks', 'evaluate', 'Moments', 'moments_of', 'stream_moments', 'whitening',
-           'quadratic_form', 'separation', 'feature_statistic']
+           'separation', 'feature_statistic']
 
 # %% ../../nbs/internals/methods/moments.ipynb #f9e1c6f6
 from collections.abc import Callable, Iterator
@@ -18,6 +18,7 @@ from torch import Tensor
 from ..core.options import Array, InputError, check_between
 from ..core.samples import Samples
 from ..core.sources import Source, Sums
+from .me_formulas import me_lambda, whitened_square
 
 # %% ../../nbs/internals/methods/moments.ipynb #14bfb9f3
 Features: TypeAlias = Callable[[Array], Tensor]  # flat rows to a new float64 matrix, one row of features for each
@@ -103,17 +104,9 @@ def whitening(pooled: Moments, shift: Array, reg: float = 0.0) -> Array:
     return scales[:, None] * vectors[:, keep] / np.sqrt(values[keep])
 
 
-def quadratic_form(gap: Array, noise: Array) -> Array:
-    """gap' noise^-1 gap over the last axes, for whitened features."""
-    values, vectors = np.linalg.eigh(noise)
-    return (np.square(gap[..., None, :] @ vectors)[..., 0, :] / np.maximum(values, 1e-10)).sum(axis=-1)
-
-
 def separation(x: Moments, y: Moments, ridge: Array | float = 0.0) -> Array:
     """The statistic lambda from the moments of whitened features, with `ridge` added to S."""
-    size = 2 * x.count * y.count / (x.count + y.count)
-    noise = sum((size / each.count)[..., None, None] * each.covariance for each in (x, y))
-    return size * quadratic_form(x.mean - y.mean, np.asarray(noise + ridge))
+    return me_lambda(x.mean - y.mean, x.covariance, y.covariance, x.count, y.count, ridge)
 
 # %% ../../nbs/internals/methods/moments.ipynb #0c1d8bc2
 def feature_statistic(samples: Samples, features: Features, reg: float, paired: bool) -> float:
@@ -128,7 +121,7 @@ def feature_statistic(samples: Samples, features: Features, reg: float, paired: 
         basis = whitening(moments_of(np.r_[a, b] - shift), shift, reg)
         gaps = (a - b) @ basis
         centred = moments_of(gaps - gaps.mean(axis=0))
-        return n * float(quadratic_form(gaps.mean(axis=0), centred.covariance + reg * basis.T @ basis))
+        return n * float(whitened_square(gaps.mean(axis=0), centred.covariance + reg * basis.T @ basis))
     shift = np.median(evaluate(features, samples.x.take(np.arange(0, n, -(-n // 64)))), axis=0)
     x, y = (stream_moments(source, features, shift)[0] for source in (samples.x, samples.y))
     basis = whitening(x + y, shift, reg)
