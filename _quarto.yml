@@ -38,6 +38,7 @@ website:
           - guide/which_test.ipynb
           - guide/files.ipynb
           - guide/investigation.ipynb
+          - guide/why.ipynb
           - guide/designs.ipynb
           - guide/monitoring.ipynb
           - guide/embeddings.ipynb

@@ -7,8 +7,10 @@ __all__ = []
 
 # %% ../nbs/internals/api.ipynb #39b14432
 # The public names
+from .comparison.change_points import change_points as change_points
 from .comparison.compare import compare as compare
 from .comparison.copying import copying_test as copying_test
+from .comparison.impact import impact as impact
 from .comparison.many import compare_many as compare_many
 from .components.component import default_components as default_components
 from .core.kernels import Gaussian as Gaussian

@@ -6,6 +6,7 @@
 __all__ = []
 
 # %% ../../nbs/internals/cli/commands.ipynb #b3da3471
+from .changes_command import changes as changes
 from .compare_command import compare as compare
 from .monitor_command import monitor as monitor
 from .program import main as main

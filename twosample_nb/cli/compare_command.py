@@ -79,6 +79,8 @@ def _result(
     if by is not None:
         table, column = MemorySource(loaded(sources[0])) if is_small else sources[0], find_column(by, columns)
         if method == "auto" and not levels and column is not None and _has_many_values(table, column):
+            if "same_within" in given:
+                raise click.UsageError("--same-within compares two samples; choose them with --levels P Q.")
             return imported("comparison.many.compare_many")(table, by=column, alpha=alpha, rng=seed, **given), None
         parts = split(table, by, levels)
         names, sources = list(parts), list(parts.values())
@@ -113,6 +115,13 @@ _EPILOG = "\b\nMethods:\n" + "\n".join(f"  {name:21}{method.about}" for name, me
 @click.option(
     "--min-effect", type=float, metavar="AUC", help="Count only a difference whose AUC exceeds this, such as 0.6."
 )
+@click.option(
+    "--same-within",
+    type=float,
+    metavar="SHARE",
+    help="Also ask whether the samples are the same within this, such as 0.05.",
+)
+@click.option("--fail-unless-same", is_flag=True, help="With --same-within: exit with status 1 unless that is shown.")
 @click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out. Repeat for more.")
 @click.option("--keep", multiple=True, metavar="COLUMN", help="Test a column although it looks like an identifier.")
 @click.option("--groups", metavar="COLUMN", help="Rows that share a value here, such as a customer, are one unit.")
@@ -153,6 +162,7 @@ def compare(
     report: str | None,
     examples: bool,
     fail_on_difference: bool,
+    fail_unless_same: bool,
     paired_by_order: bool,
     **rest: Any,
 ) -> int:
@@ -162,7 +172,7 @@ def compare(
     images or of text files. Options marked * are worked out from the files when left out; give one once for both files,
     or twice for A and then B.
 
-    The exit status is 0 when the test ran, 1 for a difference under --fail-on-difference, 2 for bad input or output
+    The exit status is 0 when the test ran, 1 when a --fail flag says so, 2 for bad input or output
     that cannot be written, and 3 for a fault in this program.
     """
     if len(paths) != (2 if by is None else 1):
@@ -172,6 +182,8 @@ def compare(
     if levels and by is None:
         raise click.UsageError("--levels names two values of the column in --by, which is not given.")
     given = {name: value for name, value in rest.items() if value not in (None, ())}
+    if fail_unless_same and "same_within" not in given:
+        raise click.UsageError("--fail-unless-same needs a margin, such as --same-within 0.05.")
     if paired_by_order and given.setdefault("paired", True) is not True:
         raise click.UsageError("Give --paired COLUMN or --paired-by-order, not both.")
     reading = reading_options(given)
@@ -202,4 +214,4 @@ def compare(
     if report is not None:
         result.to_html(report, names=names, examples=examples)
         say(f"Wrote {printable(report)}", aside=as_json)
-    return int(fail_on_difference and result.reject)
+    return int((fail_on_difference and result.reject) or (fail_unless_same and not result.same))

@@ -38,6 +38,7 @@ METHODS = {
             "keep",
             "given",
             "min_effect",
+            "same_within",
             "min_pvalue",
         ),
     ),

@@ -40,6 +40,7 @@ def compare(
     counts: Any = None,
     independent: bool = False,
     min_effect: float | None = None,
+    same_within: float | None = None,
     embed: Embed | None = None,
     channel_axis: int | None = None,
     components: Sequence[Component] | None = None,
@@ -84,6 +85,8 @@ def compare(
         Shuffle single rows, whatever the data suggests. Copies of rows then count as separate observations.
     min_effect
         Reject only if the held-out AUC is also shown to exceed this, for example 0.55.
+    same_within
+        Also ask whether the samples are the same within this share of rows, such as 0.05. The answer is `same`.
     embed
         A function or a torch module from a batch of rows to one vector each. The vectors are compared instead.
     channel_axis
@@ -117,6 +120,8 @@ def compare(
     components, min_pvalue = check_components(components), check_min_pvalue(min_pvalue, alpha)
     if min_effect is not None:
         min_effect = check_between("min_effect (an AUC)", min_effect, 0.5, 1)
+    if same_within is not None:
+        same_within = check_between("same_within (a share of rows)", same_within, 0, 0.5)
 
     # Prepare: which rows may be shuffled, which columns count, and how they become numbers.
     sources = source_of(x, "x", embed), source_of(y, "y", embed)
@@ -145,6 +150,7 @@ def compare(
         notes=pipeline.notes_of(layout, *warnings),
         kind=layout.prepared.encoder.kind,
         min_effect=min_effect,
+        same_within=same_within,
         design=layout.question,
         analysis=analysis,
     )

@@ -19,11 +19,13 @@ from ..components.dependence import Pairs
 from ..core.isolation import isolated
 from ..core.options import Array, InputError
 from ..core.permutations import permutation_pvalue
+from .causes import Cause, find_causes
 from .classifier import Classifier
 from .column_table import column_table
 from .effect import Effect, effective_dimension, held_out_effect
 from .locations import find_spots, location_table
 from .pair_table import pair_table
+from .sameness import Sameness, changed_cells, sameness
 from .segment_search import Found, find_segments
 from .segment_table import rows_in, segment_findings, segment_table
 from .tolerance import exceeds
@@ -37,6 +39,7 @@ from twosample_nb.findings.records import (
     RepeatFinding,
     SegmentFinding,
 )
+from ..findings.sentences import changes_in_words
 from ..inference.fusion import Evidence
 from ..units.dataset import Dataset, Select
 from ..units.labels import Groups
@@ -236,6 +239,39 @@ class Analysis:
     def scores(self) -> tuple[Array, Array]:
         """The score of every row of x and of y."""
         return self._scores(0), self._scores(1)
+
+    @cached_property
+    @isolated
+    def causes(self) -> list[Cause]:
+        """The columns of a table that account for the difference, largest first."""
+        if not self.detected or self.subsample.encoder.kind != "table" or self.subsample.originals is not None:
+            return []
+        changed = [each for each in self.columns[1] if each.pvalue <= self.alpha and each.term is None]
+        paired = [aspect.column for each in self.pairs[1][:10] for aspect in (each.first, each.second)]
+        changes = {each.name: changes_in_words(each.changes) for each in changed}
+        ranked = [*list(changes)[:20], *paired, *self.columns[0].index]
+        return find_causes(self._classified, changes, ranked, self.rng("causes"))
+
+    @cached_property
+    def weights_x(self) -> Array:
+        """The density of y over that of x at each row of x, with a mean of 1."""
+        scores = self.scores[0] * self.detected
+        weights = np.exp(scores - scores.max())
+        weights = weights.clip(max=weights.mean() * np.sqrt(len(weights)))  # Ionides' truncation
+        return np.asarray(weights / weights.mean())
+
+    @isolated
+    def sameness(self, margin: float) -> Sameness:
+        """Bounds on how far the samples differ."""
+        return sameness(self._classified, self.effect, margin, self.alpha)
+
+    @cached_property
+    def changed_cells(self) -> pd.Series | None:
+        """For pairs of a table's rows, how many cells of each column changed."""
+        subsample = self.subsample
+        if subsample.pairs is None or not isinstance(subsample.rows, pd.DataFrame):
+            return None
+        return changed_cells(*(subsample.rows.iloc[places] for places in subsample.partners))
 
     def exceeds(self, min_effect: float) -> float:
         """The p-value of the claim that the difference is larger than `min_effect`, overall or in a small part."""

@@ -35,6 +35,7 @@ from .document import Document, document_of
 from .findings import HEADINGS, card_of, column_charts
 from .images import difference_map, painted
 from .named import chance_card, result_document
+from .questions import leading_sections
 from .subject import Subject
 from .words import word_sections
 
@@ -215,8 +216,8 @@ def comparison_document(result: Comparison, names: Sequence[str] | None) -> Docu
         meaning=f"{base.meaning} {size}" if result.detected else base.meaning,
         summary_title=f"What changed from {subject.names[0]} to {subject.names[1]}"
         + ", at the same context" * (result.design.kind == "given"),
-        summary=lines,
-        sections=[*(sections or look), *design_sections(subject)],
+        summary=[*result.sameness_lines(), *(label(line, 400) for line in result.cause_lines()), *lines],
+        sections=[*leading_sections(result), *(sections or look), *design_sections(subject)],
         background=[*(look if sections else []), evidence],
         guide={
             **base.guide,
