@@ -276,7 +276,9 @@ def test_ctrl_c_ends_cleanly():
 def test_output_that_cannot_be_written_is_reported_in_one_line():
     """A limit on the size of files stands in for a full disk."""
     program = (
-        "import resource; from twosample_nb import cli; cli.compare_command._result = lambda *a: ('text ' * 9, None); "
+        "import resource; from twosample_nb import cli; from twosample_nb.core.results import Result; "
+        "result = Result(method='test', statistic=0, pvalue=1, alpha=0.05, n_x=2, n_y=2, seed=0); "
+        "cli.compare_command._result = lambda *a: (result, None); "
         "resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)); cli.main()"
     )
     with open("out.txt", "w") as output:

@@ -141,7 +141,7 @@ def test_errors_say_what_to_put_where(server, folder, monkeypatch):
     with pytest.raises(InputError, match=r"Get http://127.*FOLDER/cifar-10.1/cifar10.1_v6_data.npy.*TWOSAMPLE_DATA"):
         datasets.cifar10_1("v6")
     for load in (datasets.faces, datasets.generated_digits, datasets.nips_abstracts):
-        with pytest.raises(InputError, match="has no download.*FOLDER/.*TWOSAMPLE_DATA"):
+        with pytest.raises(InputError, match="has no download.*TWOSAMPLE_DATA.*make_data"):
             load()
     with pytest.raises(InputError, match="split must be"):
         datasets.mnist("validation")

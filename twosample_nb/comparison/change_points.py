@@ -110,7 +110,7 @@ class ChangePoints(Answer):
     block_size: int
     trace: tuple[Array, Array] = field(metadata={"json": False})
 
-    def _lines(self, names: Sequence[str] = ("x", "y")) -> list[str]:
+    def lines(self, names: Sequence[str] = ("x", "y")) -> list[str]:
         count, level = len(self.points), f"in {self.n:,} rows (alpha = {self.alpha:g})"
         lines = [
             f"{count} change{'s were' if count > 1 else ' was'} found {level}."

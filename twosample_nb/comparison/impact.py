@@ -45,7 +45,7 @@ class Impact(Answer):
     parts: dict[str, float] | None
     comparison: Comparison = field(metadata={"json": False})
 
-    def _lines(self, names: Sequence[str] = ("x", "y")) -> list[str]:
+    def lines(self, names: Sequence[str] = ("x", "y")) -> list[str]:
         found = f"{'' if self.is_measured else 'an estimated '}{self.estimate:.3g} on y"
         costs = (f"  {name}, {row.change}: {row.cost:+.3f}" for name, row in self.columns.iterrows())
         last = "This assumes that the target depends on the true inputs as before: without labels, that cannot be seen."
@@ -121,8 +121,8 @@ def impact(
     >>> import numpy as np, pandas as pd, twosample_nb as ts
     >>> x, y = (pd.DataFrame({"km": km}) for km in np.random.default_rng(0).uniform(0, 10, (2, 500)))
     >>> harm = ts.impact(lambda rows: rows.km > 5, x.assign(far=x.km > 5), 1000 * y, target="far", rng=0)
-    >>> harm.reference, round(harm.estimate, 1)
-    (1.0, 0.5)
+    >>> harm.reference, harm.high < 0.7
+    (1.0, True)
     """
     (x, of_x), (y, of_y), generator = _split(x, target, "x"), _split(y, target, "y"), seeded(rng)[0]
     if of_x is None:

@@ -259,7 +259,7 @@ class ManyComparison(Result):
         lines += [f"  and {len(odd) - MOST_LINES} more"] * (len(odd) > MOST_LINES)
         return lines + [f"They differ in {listed(columns, 8)}."] * bool(len(columns))
 
-    def _lines(self, names: Sequence[str] = ("x", "y")) -> list[str]:
+    def lines(self, names: Sequence[str] = ("x", "y")) -> list[str]:
         facts = f"{self.n_x:,} rows in {len(self.sizes)} samples, statistic {self.statistic:.4g}, {self.null} null"
         lines = [self.verdict(), *self.details(), *self.design.lines(), f"{self.method}: {facts}, seed {self.seed}."]
         return [printable(line) for line in (*lines, *(f"Note: {note}" for note in self.notes))]

@@ -107,19 +107,19 @@ class Answer:
 
     notes: tuple[str, ...] = ()
 
-    def _lines(self, names: Sequence[str] = ("x", "y")) -> list[str]:
+    def lines(self, names: Sequence[str] = ("x", "y")) -> list[str]:
         """The lines of the summary, of which the first is the answer."""
         raise NotImplementedError
 
     def summary(self, names: Sequence[str] = ("x", "y")) -> str:
         """The result as it prints. `names` are what to call x and y."""
-        return "\n".join(textwrap.fill(line, 110, subsequent_indent="    ") for line in self._lines(names))
+        return "\n".join(textwrap.fill(line, 110, subsequent_indent="    ") for line in self.lines(names))
 
     def __repr__(self) -> str:
         return self.summary()
 
     def _repr_html_(self) -> str:
-        verdict, *rest = (escape(line).replace("$", "<span>$</span>") for line in self._lines())  # no maths either
+        verdict, *rest = (escape(line).replace("$", "<span>$</span>") for line in self.lines())  # no maths either
         return f'<pre style="white-space: pre-wrap"><strong>{verdict}</strong><br>{"<br>".join(rest)}</pre>'
 
     def to_dict(self, *, examples: bool = False) -> dict[str, Any]:
@@ -220,7 +220,7 @@ class Result(Answer):
         """The same lines, with `names` for x and y."""
         return [named(line, names) for line in self.details()]
 
-    def _lines(self, names: Sequence[str] = ("x", "y")) -> list[str]:
+    def lines(self, names: Sequence[str] = ("x", "y")) -> list[str]:
         seed = "" if self.seed is None else f", seed {self.seed}"
         facts = f"{self.n_x:,} and {self.n_y:,} rows, statistic {self.statistic:.4g}, {self.null} null{seed}"
         notes = (f"Note: {named(note, names)}" for note in self.notes)

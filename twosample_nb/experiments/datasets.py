@@ -102,10 +102,13 @@ def _published(dataset: str, name: str, download: bool) -> Path:
         raise InputError(f"{name} could not be downloaded ({cause}). {advice}") from error
 
 
-def _prepared(name: str, recipe: str) -> Path:
+def _prepared(name: str, command: str) -> Path:
     if path := _local(name):
         return path
-    raise InputError(f"{name} was not found, and has no download. It holds {recipe}. Make one and {_where(name)}.")
+    raise InputError(
+        f"{name} was not found, and has no download. Set the environment variable TWOSAMPLE_DATA to a folder, and "
+        f"make it there with: python -m twosample_nb.experiments.make_data {command}"
+    )
 
 
 @contextmanager
@@ -215,23 +218,19 @@ def cifar10_1(version: str = "v4", *, download: bool = True) -> Images:
 # %% ../../nbs/internals/experiments/datasets.ipynb #c7ec3586
 def generated_digits() -> Images:
     """Digits made by a generative network trained on MNIST, 28 x 28. They have no class: every label is 255."""
-    recipe = "the uint8 arrays 'images' (n, 28, 28), from a generator trained on MNIST, and 'labels' (n), all 255"
-    return _read_npz(_prepared("mnist_dcgan.npz", recipe))
+    return _read_npz(_prepared("mnist_dcgan.npz", "digits"))
 
 
 def faces() -> Images:
     """Neutral (label 0) and smiling (label 1) faces, 48 x 34. Each person in `subjects` is in both classes."""
-    recipe = (
-        "the arrays 'images' (uint8, n x 48 x 34, grey, aligned on the eyes), 'labels' (0 neutral, 1 smiling) and "
-        "'subject' (the person), made from https://doi.org/10.6084/m9.figshare.5047666.v5"
+    return _read_npz(
+        _prepared("faces_london.npz", "faces NEUTRAL_FOLDER SMILING_FOLDER"), ("images", "labels", "subject")
     )
-    return _read_npz(_prepared("faces_london.npz", recipe), ("images", "labels", "subject"))
 
 
 def nips_abstracts() -> pd.DataFrame:
     """NIPS papers, one a row, with the columns `year`, `title` and `abstract`."""
-    recipe = "one JSON object a line, with the 'year', 'title' and 'abstract' of a paper at proceedings.neurips.cc"
-    path = _prepared("nips_abstracts.jsonl.gz", recipe)
+    path = _prepared("nips_abstracts.jsonl.gz", "abstracts PAPERS_FOLDER")
     with _reading(path), gzip.open(path, "rt", encoding="utf-8") as lines:
         papers = [json.loads(line) for line in lines if line.strip()]
         return pd.DataFrame({key: [paper[key] for paper in papers] for key in ("year", "title", "abstract")})

@@ -25,7 +25,7 @@ def against_n() -> Experiment:
 
     def trials(method: str, setting: Setting) -> int:
         if int(setting["n"]) >= 1000:
-            return 10 if method == "MMD-quad" else 50
+            return 4 if method == "MMD-quad" else 20
         return 0 if method in ("MMD-lin", "T-test") else 2000 if setting["problem"] == "SG" else 100
 
     protocol = """Level 0.01, J = 5, 199 resamples. Each trial draws 2n fresh rows a sample; the T-test sees n of them.

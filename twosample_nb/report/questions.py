@@ -54,7 +54,7 @@ def leading_sections(result: Comparison) -> list[Section]:
 
 @document_of.register
 def _impact(result: Impact, names: Sequence[str] | None) -> Document:
-    first, *rest = result._lines()
+    first, *rest = result.lines()
     chart = _bars(result.columns.cost, f"change in {label(result.metric, 30)}")
     card = Card("What each cause costs", "The change in the metric if that cause alone had acted.", [chart])
     return Document(
@@ -77,7 +77,7 @@ def _draw_trace(result: ChangePoints, axes: Axes) -> None:
 
 @document_of.register
 def _change_points(result: ChangePoints, names: Sequence[str] | None) -> Document:
-    count, (first, *rest) = len(result.points), result._lines()
+    count, (first, *rest) = len(result.points), result.lines()
     caption = "The feature that moved most. Each line is a change point, and its band the 95% interval."
     card = Card("Over time", caption, [Drawing(partial(_draw_trace, result), 2.2, caption, width=8)])
     return Document(
