@@ -80,7 +80,12 @@ def plot_rates(table: pd.DataFrame, along: str, by: str, *, alpha: float, log: b
             handles[method] = ax.errorbar(points[along], points.rate, _errors(points), elinewidth=0.6, lw=1.2, **style)
         ax.axhline(alpha, color="black", linestyle=":", linewidth=0.8)
         ticks = np.unique(panel[along])
-        ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+        ax.set_xticks(
+            ticks,
+            [f"{tick:g}" for tick in ticks],
+            rotation=90 * (len(ticks) > 4),
+            fontsize=7 if len(ticks) > 4 else None,
+        )
         ax.xaxis.set_minor_locator(NullLocator())
         ax.update_datalim([(tick, 0) for tick in ticks])  # Matplotlib does not count the dodged points
         ax.margins(x=0.08)
