@@ -1,7 +1,8 @@
 """Problems for judging a default test. Each takes a generator and returns (x, y).
 
 `STANDARD` holds the 14 problems on which other tools were measured, `PUBLISHED` four from other papers, and `FURTHER`
-other kinds of difference. Real data comes from the folder named by TWOSAMPLE_DATA.
+other kinds of difference. `cluttered` puts a problem into a table with unrelated columns. Real data comes from the
+folder named by TWOSAMPLE_DATA.
 """
 
 import os
@@ -339,6 +340,38 @@ def jitter(rng: Rng, y: Array, share: float) -> Array:
     return np.where(some(rng, y, share), [np.roll(image, rng.integers(-1, 2, 2), (0, 1)) for image in y], y)
 
 
+def damaged(name: str, column: Any, damage: Callable[[Rng, Any], Any], n: int) -> Problem:
+    """Two draws from a real table, with `damage` applied to one column of y."""
+
+    def problem(rng: Rng) -> Pair:
+        x, y = (side.reset_index(drop=True) for side in halves(rng, table(name), n))
+        y[column] = damage(rng, y[column])
+        return x, y
+
+    return problem
+
+
+def mismatched(share: float) -> Callable[[Rng, Any], Any]:
+    return lambda rng, values: np.where(rng.random(len(values)) < share, rng.permutation(values), values)
+
+
+def cluttered(problem: Problem, columns: int = 3) -> Problem:
+    """The problem beside unrelated readings, amounts and labels, in turn. Each column has its own unit."""
+
+    def wider(rng: Rng) -> Pair:
+        x, y = problem(rng)
+        rows = pd.DataFrame(np.vstack([x, y]) * 10.0 ** rng.integers(-2, 3, x.shape[1])).add_prefix("v")
+        kinds: list[Callable[[int], Array]] = [
+            rng.standard_normal,
+            lambda n: rng.lognormal(3, 1, n).round(2),
+            lambda n: rng.choice(["web", "app", "shop"], n, p=[0.6, 0.3, 0.1]),
+        ]
+        rows = rows.assign(**{f"other {k}": kinds[k % 3](len(rows)) for k in range(columns)})
+        return rows[: len(x)], rows[len(x) :].reset_index(drop=True)
+
+    return wider
+
+
 # Problems from other people's papers
 
 
@@ -416,6 +449,12 @@ FURTHER: dict[str, Problem] = {
     "few_levels": partial(categories, levels=5, wobble=0.32),
     "many_levels": partial(categories, levels=80, wobble=0.55),
     **{each.__name__: each for each in (informative_gaps, adult_tilted, adult_corner, flights_tilted, bikes_by_year)},
+    "wine_stronger": damaged(
+        "winequality-white.csv", "alcohol", lambda rng, v: v + 0.2 * rng.random(len(v)) + 0.03, 200
+    ),
+    "wine_mismatched": damaged("winequality-white.csv", "density", mismatched(0.12), 200),
+    "bikes_mismatched": damaged("bike_hour.csv", "hum", mismatched(0.5), 250),
+    "adult_mismatched": damaged("adult.data", 0, mismatched(0.4), 250),
     **{each.__name__: each for each in (topic_share, papers_by_year)},
     "photos_noisy": edited("cifar10", lambda rng, y: (y + 0.008 * rng.standard_normal(y.shape)).clip(0, 1)),
     "photos_tinted": edited("cifar10", lambda rng, y: y * [1.03, 1, 1]),
@@ -430,4 +469,9 @@ FURTHER: dict[str, Problem] = {
     ),
     "clothes_mirrored": edited("fashion_mnist", lambda rng, y: np.where(some(rng, y, 0.25), y[:, :, ::-1], y)),
     "clothes_more_bags": class_share("fashion_mnist", 8, 3, 120),
+}
+LOW_DIMENSIONAL: dict[str, Problem] = {
+    **PUBLISHED,
+    "blobs": blobs,
+    "thicker_shell": partial(shell, d=3, radius=1, thickness=0.014),
 }

@@ -81,7 +81,7 @@ def test_level_with_blocks_told_or_inferred():
         return np.split(signal.lfilter([1], [1, -0.9], rng.standard_normal(1300))[100:], 2)
 
     # Short blocks take many trials to judge. What a single column's tests see is what the dependence disturbs.
-    few = [each for each in ts.default_components() if each.name in ("a column", "all means", "all spreads")]
+    few = [each for each in ts.default_components() if each.name in ("a column", "means and spreads")]
     assert_calibrated(lambda rng: null_pvalue(*stretches(rng), rng, block_size=75, components=few))
     assert_calibrated(lambda rng: null_pvalue(*stretches(rng), rng, components=few))
     assert not quick(*stretches(np.random.default_rng(0)), block_size=75).design.is_exact

@@ -12,6 +12,7 @@ from typing import Any
 
 import click
 
+from . import flags
 from .program import check_report, imported, main, say
 from .reading import reading_flags, reading_options
 
@@ -19,14 +20,17 @@ from .reading import reading_flags, reading_options
 @main.command()
 @click.argument("path", metavar="FILE")
 @click.option("--time", metavar="COLUMN", help="The column with each row's time. Without it, the file's order counts.")
-@click.option("--alpha", default=0.05, show_default=True, help="The accepted chance of a false alarm.")
-@click.option(
-    "--seed", type=click.IntRange(0), default=0, show_default=True, metavar="N", help="The seed of all draws."
-)
-@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON, and nothing else.")
-@click.option("--report", metavar="FILE", help="Also write a self-contained HTML page.")
+@flags.ALPHA
+@flags.SEED
+@flags.JSON
+@flags.REPORT
 @click.option("--fail-on-change", is_flag=True, help="Exit with status 1 if a change is found.")
-@click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out. Repeat for more.")
+@flags.GROUPS
+@flags.BLOCK_SIZE
+@flags.INDEPENDENT
+@flags.WEIGHTS
+@flags.IGNORE
+@flags.EMBED
 @reading_flags
 def changes(
     path: str,
@@ -36,16 +40,21 @@ def changes(
     as_json: bool,
     report: str | None,
     fail_on_change: bool,
+    embed: tuple[str, ...],
     **rest: Any,
 ) -> int:
     """Find the points at which the rows of FILE changed, and say what changed at each."""
+    design = {name: rest.pop(name) for name in ("groups", "block_size", "independent", "weights")} | {"time": time}
     reading = reading_options({name: value for name, value in rest.items() if value not in (None, ())})
     if report is not None:
         check_report(report, [path])
     table = imported("io.read.read")(path, chunked=True, **reading)
-    if time is not None:
-        time = imported("io.frames.find_column")(time, list(getattr(table.head, "columns", ()))) or time
-    result = imported("comparison.change_points.change_points")(table, time, alpha=alpha, rng=seed)
+    columns = list(getattr(table.head, "columns", ()))
+    for name in (name for name in ("time", "groups", "weights") if design[name] is not None):
+        design[name] = imported("io.frames.find_column")(design[name], columns) or design[name]
+    result = imported("comparison.change_points.change_points")(
+        table, **design, alpha=alpha, embed=flags.embed_option(embed, columns), rng=seed
+    )
     result = replace(result, notes=imported("core.results.unquoted")(result.notes))
     say(json.dumps(result.to_dict(), allow_nan=False, indent=1) if as_json else str(result))
     if report is not None:

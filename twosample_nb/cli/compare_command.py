@@ -14,6 +14,7 @@ from typing import Any
 
 import click
 
+from . import flags
 from .methods import DESIGN, METHODS, run_test
 from .program import check_report, imported, main, say
 from .reading import are_small, reading_flags, reading_options
@@ -76,6 +77,8 @@ def _result(
     names, sources = list(paths), list(sources) if by is None else [sources]
     is_small, columns = are_small(sources), list(getattr(sources[0].head, "columns", ()))
     given = _spelt_as(columns, given)
+    if "embed" in given:
+        given["embed"] = flags.embed_option(given["embed"], columns)
     if by is not None:
         table, column = MemorySource(loaded(sources[0])) if is_small else sources[0], find_column(by, columns)
         if method == "auto" and not levels and column is not None and _has_many_values(table, column):
@@ -104,12 +107,10 @@ _EPILOG = "\b\nMethods:\n" + "\n".join(f"  {name:21}{method.about}" for name, me
     metavar="NAME",
     help="The test; see below.",
 )
-@click.option("--alpha", default=0.05, show_default=True, help="The accepted chance of a false alarm.")
-@click.option(
-    "--seed", type=click.IntRange(0), default=0, show_default=True, metavar="N", help="The seed of all draws."
-)
-@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON, and nothing else.")
-@click.option("--report", metavar="FILE", help="Also write a self-contained HTML page.")
+@flags.ALPHA
+@flags.SEED
+@flags.JSON
+@flags.REPORT
 @click.option("--examples", is_flag=True, help="Let the page and the JSON quote rows and rare values.")
 @click.option("--fail-on-difference", is_flag=True, help="Exit with status 1 if the samples differ.")
 @click.option(
@@ -122,12 +123,13 @@ _EPILOG = "\b\nMethods:\n" + "\n".join(f"  {name:21}{method.about}" for name, me
     help="Also ask whether the samples are the same within this, such as 0.05.",
 )
 @click.option("--fail-unless-same", is_flag=True, help="With --same-within: exit with status 1 unless that is shown.")
-@click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out. Repeat for more.")
+@flags.IGNORE
+@flags.EMBED
 @click.option("--keep", multiple=True, metavar="COLUMN", help="Test a column although it looks like an identifier.")
-@click.option("--groups", metavar="COLUMN", help="Rows that share a value here, such as a customer, are one unit.")
-@click.option("--block-size", type=int, metavar="N", help="For a time series: treat N consecutive rows as one unit.")
-@click.option("--independent", is_flag=True, default=None, help="Shuffle single rows, whatever the data suggests.")
-@click.option("--weights", metavar="COLUMN", help="The sampling weight of each row.")
+@flags.GROUPS
+@flags.BLOCK_SIZE
+@flags.INDEPENDENT
+@flags.WEIGHTS
 @click.option("--counts", metavar="COLUMN", help="Each row stands for this many identical, independent rows.")
 @click.option("--paired", metavar="COLUMN", help="Compare each row with the row of the other sample that has its key.")
 @click.option("--paired-by-order", is_flag=True, help="Compare row k of one sample with row k of the other.")
@@ -188,7 +190,7 @@ def compare(
         raise click.UsageError("Give --paired COLUMN or --paired-by-order, not both.")
     reading = reading_options(given)
     _check_roles(by, given, reading)
-    if unused := [name for name in given if name not in (*METHODS[method].takes, *DESIGN)]:
+    if unused := [name for name in given if name not in (*METHODS[method].takes, *DESIGN, "embed")]:
         takers = ", ".join(name for name, each in METHODS.items() if unused[0] in each.takes)
         raise click.UsageError(
             f"--{unused[0].replace('_', '-')} does not apply to --method {method}, only to {takers}."

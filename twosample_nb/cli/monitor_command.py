@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from . import flags
 from .program import check_report, main, say
 from .reading import reading_flags, reading_options
 
@@ -79,6 +80,8 @@ def _start(
         options[name] = [find_column(each, columns) or each for each in options[name]]
     for name in {"direction", "min_change"} & options.keys():
         options[name] = {find_column(column, columns) or column: value for column, value in options[name]}
+    if "embed" in options:
+        options["embed"] = flags.embed_option(options["embed"], columns)
     if columns == ["text"] and any(map(os.path.isdir, paths)):
         options.setdefault("kind", "text")
     if "time" in options:
@@ -155,7 +158,7 @@ def _summary(watcher: "Monitor", checks: Sequence["Check"]) -> str:
 @click.option("--name", metavar="NAME", help="The name or date of the batch, if its rows do not say.")
 @click.option("--dry-run", is_flag=True, help="Give the verdict, and leave the state as it is.")
 @click.option("--accept", is_flag=True, help="Make the state's open incidents the new normal. It takes no FILE.")
-@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON, and nothing else.")
+@flags.JSON
 @click.option("--report", metavar="FILE", help="Also write the timeline as a self-contained HTML page.")
 @click.option("--fail-on-alarm", is_flag=True, help="Exit with status 1 if there is an alarm.")
 @click.option(
@@ -167,7 +170,8 @@ def _summary(watcher: "Monitor", checks: Sequence["Check"]) -> str:
 @click.option("--window", type=int, metavar="N", help="Remember only the latest N periods.  [default: 400]")
 @click.option("--alpha", type=float, help="The accepted share of false alarms.  [default: 0.05]")
 @click.option("--seed", "rng", type=click.IntRange(0), metavar="N", help="The seed of all draws.  [default: 0]")
-@click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out. Repeat for more.")
+@flags.IGNORE
+@flags.EMBED
 @click.option("--keep", multiple=True, metavar="COLUMN", help="Watch a column although it looks like an identifier.")
 @click.option(
     "--direction",
@@ -233,6 +237,9 @@ def monitor(
     with storage.locked(file) if file and is_saved else nullcontext():
         if is_continued := file is not None and (file.exists() or not paths):
             watcher = Monitor.load(state or "")
+            if "embed" in options:
+                columns = list(watcher._state.history.panel.schema)
+                watcher = Monitor.load(state or "", embed=flags.embed_option(options["embed"], columns))
             _check_unchanged(watcher, options)
             checks = [check for path in paths for check in _continue(watcher, _read_like(path, reading, watcher), name)]
             if accept:

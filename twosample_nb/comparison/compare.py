@@ -12,11 +12,12 @@ from typing import Any
 from . import pipeline
 from .result import Comparison
 from ..components.component import Component
-from ..core.embedding import Embed, source_of
+from ..core.embedding import Embed, check_embed, source_of
 from ..core.isolation import isolated
 from ..core.options import Seed, check_alpha, check_between, check_device, check_resamples, seeded
 from ..inference.fusion import check_components
 from ..inference.small_pvalues import check_min_pvalue
+from ..units.labels import changed_keys
 from ..units.planning import lay_out
 from ..units.units import told_units
 
@@ -88,7 +89,9 @@ def compare(
     same_within
         Also ask whether the samples are the same within this share of rows, such as 0.05. The answer is `same`.
     embed
-        A function or a torch module from a batch of rows to one vector each. The vectors are compared instead.
+        The name or folder of a pretrained model for texts or images, or a dict with a model or a function for some
+        columns. Meanings are then compared too. A bare function or torch module from a batch of rows to one vector
+        each replaces the rows by its vectors.
     channel_axis
         The axis of an image stack that holds the colours, where that is ambiguous: 1 or -1.
     components
@@ -124,9 +127,12 @@ def compare(
         same_within = check_between("same_within (a share of rows)", same_within, 0, 0.5)
 
     # Prepare: which rows may be shuffled, which columns count, and how they become numbers.
+    embed = check_embed(embed, device)
     sources = source_of(x, "x", embed), source_of(y, "y", embed)
     design = {"groups": groups, "block_size": block_size, "paired": paired, "given": given, "weights": weights}
-    units = told_units(sources, **design, counts=counts, independent=independent)
+    units = told_units(
+        sources, **design, counts=counts, independent=independent, allows_repeats=same_within is not None
+    )
     reading = {"kind": kind, "embed": embed, "channel_axis": channel_axis, "device": device}
     layout = lay_out(sources, units, generator, ignore=ignore, keep=keep, route=route, **reading)
 
@@ -151,6 +157,7 @@ def compare(
         kind=layout.prepared.encoder.kind,
         min_effect=min_effect,
         same_within=same_within,
+        changed_keys=changed_keys(sources, paired) if same_within else None,
         design=layout.question,
         analysis=analysis,
     )

@@ -19,7 +19,7 @@ from scipy import stats
 
 from ..core.containers import MAX_LOADED_CELLS, listed
 from ..core.design import Design
-from ..core.embedding import Embed, embedded, source_of
+from ..core.embedding import Embed, check_embed, embedded, source_of
 from ..core.hashes import row_hashes
 from ..core.isolation import isolated
 from ..core.options import Array, InputError, Seed, check_alpha, check_resamples, seeded
@@ -263,8 +263,9 @@ def copying_test(
     generated
         Rows from the generator. The three sizes may differ.
     embed
-        A function or torch module from a batch of rows to vectors, between which distances are measured. It can find
-        copies that were shifted or reworded. It must not have been trained on `held_out` or `generated`.
+        A model's name, or a function or torch module from a batch of rows to vectors, between which distances are
+        measured. It can find copies that were shifted or reworded. It must not have been trained on `held_out` or
+        `generated`.
     ignore
         Columns of a frame to leave out. Those that are plainly IDs are left out anyway.
     alpha, n_resamples
@@ -290,6 +291,7 @@ def copying_test(
     """
     alpha = check_alpha(alpha)
     n_resamples, (generator, seed) = check_resamples(n_resamples, alpha), seeded(rng)
+    embed = check_embed(embed)
     sources = _sources((train, held_out, generated), embed, ignore)
     n_train, n, m = map(len, sources)
     sources, of_ids = _without_ids(sources) if embed is None else (sources, [])

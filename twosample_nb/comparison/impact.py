@@ -17,10 +17,20 @@ import pandas as pd
 from .compare import compare
 from .result import Comparison
 from ..core.containers import listed
+from ..core.design import effective_size
 from ..core.isolation import isolated
 from ..core.options import Array, InputError, Seed, seeded
 from ..core.results import Answer, jsonable, printable
-from ..explain.causes import KINDS, LEAST_ROWS, MIX, VALUES, Cause, bundles_of, cause_table, trees_of
+from twosample_nb.explain.causes import (
+    LEAST_ROWS,
+    MIX,
+    VALUES,
+    Cause,
+    bundles_of,
+    cause_table,
+    explain_all,
+    trees_of,
+)
 from ..explain.grid import Cells
 from ..explain.scoring import Scoring
 from ..explain.surrogates import damaged, harsh_share, hidden_damage
@@ -161,11 +171,11 @@ def impact(
         measure, weights, frames = changed(causes := [*causes, *hidden])
     shares = harsh_share(held.encoder, [*frames, y], weights, generator) if frames else np.zeros(3)
     estimate, *ends = (measure(share, weights) for share in shares)
-    if any(each.alternative in KINDS.values() for each in causes):  # the interval also covers the other account
-        kinds = {words: kind for kind, words in KINDS.items()}
-        other, own, _ = changed([replace(each, kind=kinds.get(each.alternative, each.kind)) for each in causes])
+    others = {each.column: each.other[1] for each in causes if each.other and each.other[0] == each.column}
+    if others:  # the interval also covers the other account
+        other, own, _ = changed([replace(each, kind=others.get(each.column, each.kind)) for each in causes])
         ends.append(other(shares[0], own))
-    effective, parts = weights.sum() ** 2 / (weights @ weights), None
+    effective, parts = effective_size(weights), None
     error = _error(partial(measure, shares[0]), weights, bundles[is_x], generator) * np.sqrt(1 + effective / len(y))
     if of_y is not None:
         on_y = partial(_metric, scoring, scoring.truth(of_y[rows_y]), [scoring.predict(y)], [1])
@@ -174,7 +184,7 @@ def impact(
         ends, parts = [estimate], {"mix": mix, "rest": estimate - reference - mix}
     costs = [alone(shares[0], own) - reference for alone, own, _ in (changed([each]) for each in causes)]
     notes = [f"x covers y's mix poorly: its rows are worth only {effective:.0f}."] * bool(effective < len(x) / 10)
-    if result.detected and not hidden and sum(each.share for each in causes) < 0.99:
+    if result.detected and not hidden and not explain_all(causes):
         notes.append("The causes do not account for all of the difference, and the estimate leaves out the rest.")
     most = 1 if scoring.name in ("accuracy", "roc_auc") else np.inf
     low, high = np.clip(

@@ -16,7 +16,7 @@ from . import pipeline
 from .many_result import ManyAnalysis, ManyComparison
 from .many_samples import named_sources
 from ..components.component import Component
-from ..core.embedding import Embed
+from ..core.embedding import Embed, check_embed
 from ..core.isolation import isolated
 from twosample_nb.core.options import (
     InputError,
@@ -106,6 +106,7 @@ def compare_many(
     n_resamples, min_pvalue = check_resamples(n_resamples, alpha), check_min_pvalue(min_pvalue, alpha)
     if min_effect is not None:
         min_effect = check_between("min_effect (an AUC)", min_effect, 0.5, 1)
+    embed = check_embed(embed, device)
     components, (named, notes) = check_components(components), named_sources(samples, by, embed)
     sources, ignore = (
         list(named.values()),
@@ -113,7 +114,7 @@ def compare_many(
     )
     design = {"groups": groups, "block_size": block_size, "paired": paired, "given": given, "weights": weights}
     units = told_units(sources, **design, counts=counts, independent=independent)
-    if embed is None:
+    if not callable(embed):
         _check_match(named, [*ignore, *units.used])
     reading = {"kind": kind, "embed": embed, "channel_axis": channel_axis, "device": check_device(device)}
     layout = lay_out(sources, units, generator, ignore=ignore, keep=keep, route=route, **reading)

@@ -6,6 +6,7 @@
 __all__ = ['MOST_EVIDENCE_VALUES', 'add_up', 'check_size', 'tested', 'repeats_of', 'analysed', 'notes_of']
 
 # %% ../../nbs/internals/comparison/pipeline.ipynb #7bcf5a1a
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -49,7 +50,12 @@ def _fitted(layout: Layout, components: Sequence[Component], seed: int) -> tuple
         widths = {type(each): _width(each(take_rows(pool.views, slice(2)))) for each in model.features}
         kept = [*DESCRIBED, *affordable(widths, len(layout.design.counts), count)]
         model = replace(model, features=tuple(each for each in model.features if type(each) in kept))
-    return model, pool, weights
+    odds = {type(each): each.odds() for each in model.features}
+    return (
+        model,
+        pool,
+        {c: weight * math.prod(odds.get(kind, 1) for kind in c.feature_classes) for c, weight in weights.items()},
+    )
 
 
 def _whole_sums(model: Model, weights: Array | None, starts: Array, chunk: Any, index: int) -> Sums:

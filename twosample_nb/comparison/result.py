@@ -6,7 +6,7 @@
 __all__ = ['LEAST_TO_FOLD', 'MOST_IN_JSON', 'Comparison']
 
 # %% ../../nbs/internals/comparison/result.ipynb #de26fec3
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral
@@ -16,10 +16,12 @@ import numpy as np
 import pandas as pd
 
 from ..core.containers import listed
+from ..core.design import effective_size
 from ..core.options import Array, InputError
 from ..core.results import Result, jsonable
 from ..explain.analysis import Analysis
-from ..explain.causes import cause_table
+from ..explain.causes import cause_table, explain_all
+from ..explain.cluster_table import cluster_table
 from ..explain.effect import Effect, size_in_words
 from ..explain.sameness import Sameness
 from ..findings.records import ColumnFinding, Finding, PairFinding
@@ -36,12 +38,14 @@ class Comparison(Result):
     """A `Result` that explains itself. `kind` is "table", "images" or "text", and `statistic` the fused evidence.
 
     `design` says which rows were shuffled, whether the p-value is exact, and which rows could not be compared.
+    With `paired` on a key and `same_within`, `changed_keys` lists the keys that were "lost", "added" or "repeated".
     `analysis` holds the rows and sums behind the explanations, for reports and extensions. Its contents may change.
     """
 
     kind: str
     min_effect: float | None
     same_within: float | None = None
+    changed_keys: dict[str, list[Any]] | None = field(default=None, metadata={"json": False})
     design: Question = field(default=Question(), metadata={"json": False})
     analysis: Analysis = field(metadata={"json": False})
 
@@ -57,8 +61,22 @@ class Comparison(Result):
 
     @property
     def statistics(self) -> pd.DataFrame:
-        """Each component, strongest first: its share of the `weight`, its own unadjusted `pvalue`, and its `hint`."""
+        """Each component, strongest first: its share of the `weight`, its unadjusted `pvalue`, `hint` and `family`."""
         return self.analysis.statistics
+
+    @property
+    def evidence_columns(self) -> tuple[Hashable, ...]:
+        """The set of columns that carried the evidence. It is empty if none stands out."""
+        return self.analysis.evidence_columns
+
+    @property
+    def clusters(self) -> pd.DataFrame:
+        """With a named model: clusters of similar texts or images, with those that changed most first.
+
+        `share_x` and `share_y` are each cluster's shares of the rows, and `pvalue` is adjusted for the search. Texts
+        have their telling `phrases`. `nearest` numbers typical rows of the sample `side`, which has more of them.
+        """
+        return cluster_table(self.analysis.clusters)
 
     @property
     def columns(self) -> pd.DataFrame:
@@ -160,14 +178,16 @@ class Comparison(Result):
     @property
     def effective_n_x(self) -> float:
         """How many unweighted rows `weights_x` leaves x worth. If they are few, x does not cover y."""
-        return float(len(self.analysis.weights_x) / np.square(self.analysis.weights_x).mean())
+        return effective_size(self.analysis.weights_x)
 
     @cached_property
     def sameness(self) -> Sameness:
         """With `same_within`: the `bounds` on each column's distance, and the `rows_needed` to settle `same`."""
         if self.same_within is None:
             raise InputError("Say how close counts as the same, for example with compare(x, y, same_within=0.05).")
-        return self.analysis.sameness(self.same_within)
+        alone = zip(self.design.uncompared, (self.n_x, self.n_y), strict=True)
+        unpaired = max(len(rows) / count for rows, count in alone) if self.changed_keys else None
+        return self.analysis.sameness(self.same_within, unpaired)
 
     @property
     def same(self) -> bool | None:
@@ -187,14 +207,26 @@ class Comparison(Result):
         causes = self.analysis.causes
         changed = [each.name for each in findings if isinstance(each, ColumnFinding) and each.term is None]
         rest = [name for name in changed if name not in {cause.column for cause in causes}]
-        is_whole = sum(cause.share for cause in causes) > 0.99
-        return [*map(str, causes), *[f"these columns merely follow: {listed(rest)}"] * bool(rest and is_whole)]
+        return [
+            *map(str, causes),
+            *[f"these columns merely follow: {listed(rest)}"] * bool(rest and explain_all(causes)),
+        ]
+
+    @property
+    def unfolded(self) -> list[Finding]:
+        """The findings that a summary lists: if it leads with causes that explain all, only those on the causes."""
+        if not (self.cause_lines() and explain_all(self.analysis.causes)):
+            return self.findings
+        causes = {cause.column for cause in self.analysis.causes}
+        return [each for each in self.findings if causes.issuperset(each.named_columns)]
 
     def sameness_lines(self) -> list[str]:
         """The answer to `same_within`, if it was asked."""
         if self.same_within is None:
             return []
         cells, lines = self.changed_cells, [self.sameness.sentence()]
+        if self.changed_keys is not None:
+            lines.append(f"Keys: {', '.join(f'{len(keys):,} {what}' for what, keys in self.changed_keys.items())}.")
         if cells is not None:
             counts = ", ".join(f"{count:,} in {name!r}" for name, count in cells[:5].items()) or "none"
             lines.append(f"Cells that changed in {len(self.analysis.subsample.partners[0]):,} pairs: {counts}.")
@@ -225,13 +257,13 @@ class Comparison(Result):
         subsample = self.analysis.subsample
         vectors = f"vectors of length {len(subsample.encoder.columns.names):,} from embed"
         what = subsample.encoder.description if subsample.originals is None else vectors
-        return f"The rows were compared as {what}."
+        return f"The rows were compared as {what}{', and by their meaning' * bool(subsample.encoder.meanings)}."
 
     def details(self) -> list[str]:
         return self.named_details(("x", "y"))
 
     def named_details(self, names: Sequence[str]) -> list[str]:
-        causes, lines = self.cause_lines(), summary_lines(self.findings, names)
+        causes, lines = self.cause_lines(), summary_lines(self.unfolded, names)
         reasons = [f"From {names[0]} to {names[1]}:", *(f"  {line}" for line in lines)] if self.detected else []
         if causes:
             reasons = ["What accounts for it (no proof of causation):", *(f"  {line}" for line in causes), *reasons]
@@ -258,6 +290,7 @@ class Comparison(Result):
             "same": found.same,
             "rows_needed": found.rows_needed,
             "bounds": found.bounds.reset_index(),
+            "changed_keys": {what: len(keys) for what, keys in (self.changed_keys or {}).items()} or None,
             "changed_cells": None if cells is None else cells.to_dict(),
         }
 
@@ -275,6 +308,8 @@ class Comparison(Result):
             "sameness": self._sameness_fields(),
             "findings": [finding.to_dict() for finding in self.findings[:MOST_IN_JSON]],
             "statistics": self.statistics.drop(columns="hint").reset_index(),
+            "evidence_columns": self.evidence_columns,
+            "clusters": self.clusters,
             "segments": self.segments,
             "columns": self.columns[~self.columns.index.isin(hidden)].reset_index(),
             "pairs": self.pairs[:MOST_IN_JSON].reset_index(),

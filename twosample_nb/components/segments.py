@@ -49,7 +49,7 @@ def choose_segments(conditions: Conditions, met: Array, least: int) -> tuple[Arr
     priors = CLASS_SHARES[classes] * masses / np.bincount(classes, masses).clip(1e-9)[classes]
     order = np.lexsort([-rows, -priors])
     order = order[is_used[order]]
-    of_cuts = classes[order] == len(CLASS_SHARES) - 1  # the random trees of `dependence` see much the same
+    of_cuts = classes[order] == len(CLASS_SHARES) - 1  # the smooth tests see much the same
     order = order[~of_cuts | (of_cuts.cumsum() <= min(met.shape[1] // ROWS_PER_PAIR_OF_CUTS, MOST_PAIRS_OF_CUTS))]
     return np.column_stack([left, right])[order], priors[order]
 
@@ -183,4 +183,6 @@ def _weight(pool: Pool) -> float:
     return weight if weight > LEAST_WEIGHT else 0
 
 
-a_segment = Component("a segment", Segments, lambda merits: merits, _weight, "one segment of the rows changed")
+a_segment = Component(
+    "a segment", Segments, lambda merits: merits, _weight, "one segment of the rows changed", "segments"
+)

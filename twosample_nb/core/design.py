@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['ALL_BINS', 'LEAST_BINS', 'MOST_BINS', 'BLOCK_RATIOS', 'MAX_LABEL_CELLS', 'COIN_TOSSES_FROM', 'Deal', 'bin_sizes',
-           'deal', 'Listing', 'sample_numbers', 'places_within', 'Design']
+           'deal', 'Listing', 'sample_numbers', 'places_within', 'effective_size', 'Design']
 
 # %% ../../nbs/internals/core/design.ipynb #74cdab1a
 import itertools
@@ -133,6 +133,11 @@ def _in_twos(strata: Array, rng: np.random.Generator) -> Array:
 # %% ../../nbs/internals/core/design.ipynb #aad591d7
 MAX_LABEL_CELLS = 2_000_000_000
 COIN_TOSSES_FROM = 3000  # units in a stratum, from which tossing coins is faster than a shuffle
+
+
+def effective_size(weights: Array) -> float:
+    """Kish's number of equal, independent rows that these weights are worth."""
+    return float(weights.sum() ** 2 / np.square(weights).sum())
 
 
 def _arrangements(is_x: Array, strata: list[Array], most: int) -> Array | None:

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from .containers import MAX_LOADED_CELLS, as_container, match
-from .embedding import Embed, embedded, source_of
+from .embedding import Embed, check_embed, embedded, source_of
 from .options import Array, InputError
 from .precision import Precision, check_integers, single_columns
 from .repeats import Repeats, find_repeats, screen_rows
@@ -201,6 +201,7 @@ def samples_to_test(
     drops_copies: bool = True,
 ) -> Samples:
     """Two samples of at least `least` exchangeable rows each. `rng` is drawn from only to mix batches for `embed`."""
+    embed = check_embed(embed)
     sources = source_of(x, "x", embed), source_of(y, "y", embed)
     if embed is None:
         samples, repeats = _mended(*sources, least, drops_copies)

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from ..core.distances import squared_distances
 from .levels import Levels
+from .meanings import Meaning
 from .scales import Scales
 from .tables import Columns, Score
 from .text import Vocabulary
@@ -61,6 +62,10 @@ class Encoder(Protocol):
     @property
     def raster(self) -> Raster:
         """How the `pixels` view relates to the user's images."""
+
+    @property
+    def meanings(self) -> Sequence[Meaning]:
+        """The models' vectors behind the `meaning` view."""
 
     def encode(self, rows: Any) -> Views:
         """The views of some rows."""

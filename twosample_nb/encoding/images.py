@@ -25,6 +25,7 @@ from ..core.kernel_base import CPU
 from ..core.options import Array
 from ..core.plain import plain
 from .levels import Levels
+from .meanings import Meaning, meaning_view
 from .scales import Scales
 from .tables import Columns
 from .views import Axes, Raster, Views, principal_axes
@@ -134,6 +135,7 @@ class ImageEncoder:
     filters: Filters
     scales: Scales
     axes: Axes
+    meanings: tuple[Meaning, ...] = ()
 
     kind = noun = "images"
     columns = Columns((), (), (), *np.empty((3, 0), int))
@@ -160,7 +162,7 @@ class ImageEncoder:
 
     def encode(self, rows: Array) -> Views:
         """The views of a stack of images."""
-        return self.views(*self.filters.measure(rows))
+        return self.views(*self.filters.measure(rows)) | meaning_view(self.meanings, rows)
 
     def views(self, pixels: Tensor, texture: Array) -> Views:
         """The views of images that the filters have measured."""

@@ -25,6 +25,7 @@ from ..core.plain import plain
 from ..core.results import LEAST_QUOTED, Quoting
 from .column_types import ColumnType, fit_type, look_alikes
 from .levels import Levels, common_codes, count_labels
+from .meanings import Meaning, meaning_view
 from .scales import Scales
 from .text import Documents, Vocabulary, word_counts
 from .views import Axes, Codes, Raster, Views, principal_axes
@@ -119,11 +120,13 @@ class Columns:
         return [column_type.words(column) if column_type.is_measured else column for column, column_type in pairs]
 
 
-def fit_columns(pooled: pd.DataFrame, header: Sequence[Hashable], single: Collection[Hashable], text: bool) -> Columns:
-    """The types of the `pooled` columns. With `text`, they are text whatever they look like."""
+def fit_columns(
+    pooled: pd.DataFrame, header: Sequence[Hashable], single: Collection[Hashable], text: Collection[Hashable]
+) -> Columns:
+    """The types of the `pooled` columns. Those in `text` are text whatever they look like."""
     number, types, labelled = ColumnType("number"), [], []
     for j, dtype in enumerate(pooled.dtypes):
-        if text:
+        if len(text) and pooled.columns[j] in text:
             types.append(ColumnType("text"))
         else:
             types.append(number if dtype.kind == "f" else fit_type(pooled.iloc[:, j], pooled.columns[j]))
@@ -165,6 +168,7 @@ class TableEncoder:
     gaps: Array
     indicators: Array
     axes: Axes | None = None
+    meanings: tuple[Meaning, ...] = ()
 
     raster = Raster()
 
@@ -189,7 +193,8 @@ class TableEncoder:
         frame = self.columns.frame(rows)
         documents = [Documents.read(frame.iloc[:, j]) for j in self.columns.textual]
         codes = self.levels.codes(self.columns.labels(frame), len(frame))
-        return self.project(self.views(self.columns.floats_on(frame, self.scales.edges.device), codes, documents))
+        views = self.views(self.columns.floats_on(frame, self.scales.edges.device), codes, documents)
+        return self.project(views) | meaning_view(self.meanings, frame)
 
     def views(self, values: Array, categories: Codes, documents: Sequence[Documents]) -> Views:
         """The views of rows that step one has read, with `points` not yet reduced."""
@@ -280,7 +285,7 @@ def fit_table(
     *,
     header: Sequence[Hashable] | None = None,
     single: Collection[Hashable] = (),
-    text: bool = False,
+    text: Collection[Hashable] = (),
     over_all_rows: Callable[[Callable[[Any], Any]], Iterable[Any]] | None = None,
 ) -> tuple[TableEncoder, Views]:
     """An encoder fitted to shuffled, pooled rows, and their views. Columns in `single` are rounded to float32."""

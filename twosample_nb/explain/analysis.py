@@ -6,7 +6,7 @@
 __all__ = ['MOST_SCANNED', 'FEW_COLUMNS', 'SEGMENT_RESAMPLES', 'SIGN_OF_CHANGE', 'Analysis']
 
 # %% ../../nbs/internals/explain/analysis.ipynb #ef24d8df
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -14,13 +14,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..components.component import Features
-from ..components.dependence import Pairs
+from ..components.component import Features, Sets
+from ..components.pairs import Pairs
+from ..components.pictures import texture
+from ..components.topics import Topics
 from ..core.isolation import isolated
 from ..core.options import Array, InputError
 from ..core.permutations import permutation_pvalue
 from .causes import Cause, find_causes
 from .classifier import Classifier
+from .cluster_table import find_clusters
 from .column_table import column_table
 from .effect import Effect, effective_dimension, held_out_effect
 from .locations import find_spots, location_table
@@ -31,6 +34,7 @@ from .segment_table import rows_in, segment_findings, segment_table
 from .tolerance import exceeds
 from .totals import Totals
 from twosample_nb.findings.records import (
+    ClusterFinding,
     ColumnFinding,
     Finding,
     LocationFinding,
@@ -119,7 +123,11 @@ class Analysis:
         """Each component's weight and p-value, strongest first."""
         evidence = self.evidence
         pvalues = {name: permutation_pvalue(values) for name, values in evidence.statistics.items()}
-        table = pd.DataFrame({"weight": evidence.weights, "pvalue": pvalues, "hint": evidence.hints})
+        said = {
+            field: {name: getattr(each, field) for name, each in evidence.components.items()}
+            for field in ("hint", "family")
+        }
+        table = pd.DataFrame({"weight": evidence.weights, "pvalue": pvalues, **said})
         return table.rename_axis("name").sort_values(["pvalue", "weight"], ascending=[True, False])
 
     @cached_property
@@ -146,6 +154,17 @@ class Analysis:
         scanned = self.subsample.tested.shuffled(MOST_SCANNED, rng := self.rng("locations"))
         spots = find_spots(scanned.views["points"], scanned.is_x, *scanned.shuffles(499, rng))
         return location_table(scanned, spots, self.totals.rare_terms)
+
+    @cached_property
+    @isolated
+    def clusters(self) -> list[ClusterFinding]:
+        """The clusters of meanings that changed most, if there is a model."""
+        topics = self.features.get(Topics)
+        return (
+            find_clusters(self.subsample.described, topics, self.evidence.items[Topics])
+            if isinstance(topics, Topics)
+            else []
+        )
 
     @cached_property
     def _tested(self) -> Subsample:
@@ -261,9 +280,9 @@ class Analysis:
         return np.asarray(weights / weights.mean())
 
     @isolated
-    def sameness(self, margin: float) -> Sameness:
+    def sameness(self, margin: float, unpaired: float | None) -> Sameness:
         """Bounds on how far the samples differ."""
-        return sameness(self._classified, self.effect, margin, self.alpha)
+        return sameness(self._classified, self.effect, margin, self.alpha, unpaired)
 
     @cached_property
     def changed_cells(self) -> pd.Series | None:
@@ -287,6 +306,26 @@ class Analysis:
         ]
 
     @cached_property
+    def _set(self) -> list[Finding]:
+        """The set of columns that carried the evidence, if the strongest component searches over sets."""
+        component = self.evidence.strongest
+        sets = self.evidence.items.get(component.feature_classes[0])
+        if not isinstance(sets, Sets):
+            return []
+        best: Any = sets.names[int(sets.evidence[:, 0].argmax())]
+        columns = tuple(name for name in self.subsample.encoder.columns.names if name in best)
+        return [
+            PatternFinding(component=component.name, hint=component.hint, columns=columns, pvalue=self.evidence.pvalue)
+        ]
+
+    @cached_property
+    def evidence_columns(self) -> tuple[Hashable, ...]:
+        """The columns of the strongest finding that names any. If that is a column, all the columns that changed."""
+        named = [each for each in self.findings if each.named_columns]
+        kept = [each for each in named if each.kind == "column"] if named and named[0].kind == "column" else named[:1]
+        return tuple(dict.fromkeys(name for each in kept for name in each.named_columns))
+
+    @cached_property
     def findings(self) -> list[Finding]:
         """The significant findings, strongest first. There are none unless a difference was detected."""
         if not self.detected:
@@ -294,12 +333,25 @@ class Analysis:
         columns = [
             each for each in self.columns[1] if each.pvalue <= self.alpha and each.name not in self.totals.rare_terms
         ]
-        wants_places = not self._found and sum(each.term is None for each in columns) < FEW_COLUMNS
+        sets = [] if columns else self._set  # a changed column upsets its relations too, and is the plainer account
+        wants_places = (
+            not self._found
+            and not sets
+            and not self.clusters
+            and sum(each.term is None for each in columns) < FEW_COLUMNS
+        )
         found: list[Finding] = [self.repeats] if self.repeats else []
-        found += [*self.segments[1], *columns]  # among equal p-values, the more specific comes first
-        found += [*self.pairs[1], *(self.locations[1][:1] if wants_places else [])]
+        pairs = [each for each in self.pairs[1] if each.pvalue <= self.alpha]
+        sets = [
+            each
+            for each in sets
+            if all({*each.named_columns} != {*other.named_columns} for other in (*pairs, *self.segments[1]))
+        ]
+        found += [*self.clusters, *sets, *self.segments[1], *columns]  # among equal p-values, the more specific first
+        found += [*pairs, *(self.locations[1][:1] if wants_places else [])]
         statistics = self.statistics
-        of_texture = [name for name, views in self.evidence.views.items() if "texture" in views]  # no pixel shows it
-        found += self._pattern(statistics[statistics.index.isin(of_texture) & (statistics.pvalue <= self.alpha / 5)])
+        found += self._pattern(
+            statistics[(statistics.index == texture.name) & (statistics.pvalue <= self.alpha / 5)]
+        )  # no pixel shows it
         found = [each for each in found if each.pvalue <= self.alpha]
         return sorted(found, key=lambda each: max(each.pvalue, self.pvalue)) or self._pattern(statistics)

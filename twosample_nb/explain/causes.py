@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MIX', 'VALUES', 'KINDS', 'Story', 'CANDIDATES', 'MOST_STEPS', 'MOST_LOG_ODDS', 'ERRORS', 'FLOOR', 'MOST_ROWS',
            'LEAST_ROWS', 'MOST_COLUMNS', 'UNMATCHED', 'Search', 'Cause', 'bundles_of', 'trees_of', 'find_causes',
-           'cause_table']
+           'explain_all', 'cause_table']
 
 # %% ../../nbs/internals/explain/causes.ipynb #c442d069
 from collections.abc import Hashable, Mapping, Sequence
@@ -94,14 +94,21 @@ class Search:
 # %% ../../nbs/internals/explain/causes.ipynb #8fcada0d
 @dataclass(frozen=True)
 class Cause:
-    """One column of a story. `alternative` is another account that fits equally well, or ""."""
+    """One column of a story. It fits equally well with the `other` column and kind, if there is one."""
 
     column: Hashable
     kind: str
     share: float
     change: str
-    alternative: str
+    other: tuple[Hashable, str] | None = None
     partner: Hashable | None = None
+
+    @property
+    def alternative(self) -> str:
+        """The other account in words, or ""."""
+        if self.other is None:
+            return ""
+        return KINDS[self.other[1]] + f" of {column_in_words(self.other[0])}" * (self.other[0] != self.column)
 
     def __str__(self) -> str:
         other = f" (or {self.alternative}, which fits as well)" * bool(self.alternative)
@@ -137,15 +144,15 @@ def _spelt(encoder: Encoder, j: int, value: float) -> str:
     return "one label" if label is None else repr(label)
 
 
-def _alternative(search: Search, story: Story, j: int, cells: Cells) -> str:
+def _alternative(search: Search, story: Story, j: int, cells: Cells) -> tuple[Hashable, str] | None:
     if story[j] == MIX or search.trees.gains([j]).sum() > FLOOR:
         other = _other_kind(story, j)
-        return KINDS[other[j]] if search.is_possible(other) and not search.is_worse(other, story) else ""
+        return (cells.names[j], other[j]) if search.is_possible(other) and not search.is_worse(other, story) else None
     rest, rng = _without(story, j), np.random.default_rng(0)
     reliance = search.trees.reliance(search.intact(rest), rng)
     k = max((k for k in reliance if k not in story), key=reliance.__getitem__, default=None)
     fits = k is not None and not search.is_worse({**rest, k: VALUES}, story)
-    return f"changed values of {column_in_words(cells.names[k])}" if k is not None and fits else ""
+    return (cells.names[k], VALUES) if k is not None and fits else None
 
 
 def find_causes(
@@ -184,6 +191,11 @@ def find_causes(
         partner = cells.names[account.partner] if account and account.partner is not None else None
         causes.append(Cause(name, kind, returns[j] / total, change, _alternative(search, story, j, cells), partner))
     return sorted(causes, key=lambda cause: -cause.share)
+
+
+def explain_all(causes: Sequence[Cause]) -> bool:
+    """Whether the causes' shares add up to the whole difference."""
+    return bool(np.isclose(sum(each.share for each in causes), 1))
 
 
 def cause_table(causes: Sequence[Cause]) -> pd.DataFrame:

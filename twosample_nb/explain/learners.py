@@ -50,7 +50,7 @@ class Predictors:
         rows = len(views["points"])
         pool = take_rows(views, rng.permutation(rows)[:5000])
         is_reduced = "scores" in views and views["scores"].shape[1] > views["points"].shape[1]
-        names = [name for name in ("points", "texture", *["scores"] * is_reduced) if name in views]
+        names = [name for name in ("points", "texture", "meaning", *["scores"] * is_reduced) if name in views]
         scales = {name: float(pool[name].var(dim=0, correction=0).mean().sqrt()) + 1e-6 for name in names}
         landmarks = pool["points"][:MOST_BUMPS]
         typical = float(squared_distances(landmarks, landmarks).median()) + 1e-6

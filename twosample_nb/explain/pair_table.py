@@ -14,8 +14,8 @@ import torch
 from scipy import special
 
 from ..components.component import Items
-from ..components.dependence import Pairs
 from ..components.evidence import evidence_of
+from ..components.pairs import Pairs
 from ..core.options import Array
 from ..core.permutations import adjusted_pvalues
 from ..encoding.sums import sum_by_unit

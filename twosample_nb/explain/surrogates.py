@@ -95,4 +95,4 @@ def hidden_damage(
     probed = [name for name in sorted(names, key=lambda name: -costs[name]) if costs[name] > LEAST_COST * abs(usual)]
     lows = {name: harsh_share(encoder, [x, shuffled(name), y], weights, rng)[1] for name in probed[:MOST_PROBED]}
     best = max(lows, key=lows.__getitem__, default=None)  # one damaged column makes its relatives look damaged too
-    return [Cause(best, VALUES, 0, UNMATCHED, "")] if lows.get(best, 0) > 0.1 else []
+    return [Cause(best, VALUES, 0, UNMATCHED)] if lows.get(best, 0) > 0.1 else []

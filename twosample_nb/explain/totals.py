@@ -22,6 +22,7 @@ from ..core.options import Array
 from ..core.results import LEAST_QUOTED
 from ..core.shuffles import Shuffles
 from ..encoding.views import Views
+from ..inference import intervals
 from ..inference.sums import UnitSums
 from ..units.adjustment import Adjustment
 
@@ -146,22 +147,9 @@ class Totals:
 
     def margin(self, sums: Array, counts: Array) -> Array:
         """Half the width of the 95% interval for a difference of means, from sums and counts (units, features)."""
-        if self.adjustment is not None:
-            return self.adjustment.margin(sums, counts)
-        design, terms = self.design, np.empty_like(sums)
-        is_pair = (np.bincount(design.strata) == 2) & (np.bincount(design.strata, design.is_x) == 1)
-        is_half, is_used = is_pair[design.strata], design.counts > 0
-        with np.errstate(all="ignore"):
-            for side in (design.is_x, ~design.is_x):
-                total = counts[side].sum(axis=0)
-                terms[side] = (sums[side] - counts[side] * sums[side].sum(axis=0) / total) / total
-            halves = np.flatnonzero(is_half)[np.lexsort([design.is_x[is_half], design.strata[is_half]])]
-            parts = [terms[side & ~is_half & is_used] for side in (design.is_x, ~design.is_x)]
-            parts = [part for part in (*parts, terms[halves[::2]] - terms[halves[1::2]]) if len(part)]
-            freedoms = np.array([max(1, len(part) - 1) for part in parts])[:, None]
-            variances = np.stack([np.square(part).sum(axis=0) for part in parts]) * (freedoms + 1) / freedoms
-            freedom = np.nan_to_num(variances.sum(axis=0) ** 2 / (variances**2 / freedoms).sum(axis=0), nan=1)
-            return np.asarray(special.stdtrit(freedom, 0.975) * np.sqrt(variances.sum(axis=0)))
+        return intervals.margin(
+            self.adjustment.design if self.adjustment else self.design, sums, counts, self.adjustment
+        )
 
     def share_margin(self, sums: Array, counts: Array) -> Array:
         """The same for shares. As in Agresti and Caffo's interval, a share of 0 still has an error of about 1 / n."""

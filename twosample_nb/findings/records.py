@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Measure', 'Change', 'Finding', 'ColumnFinding', 'Aspect', 'PairFinding', 'Condition', 'SegmentFinding',
-           'LocationFinding', 'RepeatFinding', 'PatternFinding']
+           'LocationFinding', 'ClusterFinding', 'RepeatFinding', 'PatternFinding']
 
 # %% ../../nbs/internals/findings/records.ipynb #8c8ff019
 from collections.abc import Hashable
@@ -48,6 +48,11 @@ class Finding:
     kind: ClassVar[str]
     pvalue: float
 
+    @property
+    def named_columns(self) -> tuple[Hashable, ...]:
+        """The user's columns that the finding is about."""
+        return ()
+
     def to_dict(self) -> dict[str, Any]:
         """The kind and the fields, with nested records as dicts."""
         return {"kind": self.kind, **asdict(self)}
@@ -65,6 +70,10 @@ class ColumnFinding(Finding):
     column: Hashable
     changes: tuple[Change, ...]
     term: str | None = None
+
+    @property
+    def named_columns(self) -> tuple[Hashable, ...]:
+        return () if self.column is None else (self.column,)
 
     @property
     def is_length(self) -> bool:
@@ -89,6 +98,10 @@ class PairFinding(Finding):
     first: Aspect
     second: Aspect
     change: Change
+
+    @property
+    def named_columns(self) -> tuple[Hashable, ...]:
+        return self.first.column, self.second.column
 
 
 @dataclass(frozen=True)
@@ -117,6 +130,10 @@ class SegmentFinding(Finding):
     n_x: int
     n_y: int
 
+    @property
+    def named_columns(self) -> tuple[Hashable, ...]:
+        return (*(each.column for each in self.rule), *[self.column] * (self.column is not None))
+
 
 @dataclass(frozen=True, kw_only=True)
 class LocationFinding(Finding):
@@ -135,6 +152,26 @@ class LocationFinding(Finding):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ClusterFinding(Finding):
+    """A cluster of rows that a model finds alike is more common in the sample `side`, "x" or "y".
+
+    `column` is what the model read, or `None` for whole rows. `rows` are the numbers of typical rows of that sample,
+    and `phrases` set the cluster's texts apart. `change` holds its share of each sample.
+    """
+
+    kind = "cluster"
+    column: Hashable
+    side: str
+    rows: tuple[int, ...]
+    phrases: tuple[str, ...]
+    change: Change
+
+    @property
+    def named_columns(self) -> tuple[Hashable, ...]:
+        return () if self.column is None else (self.column,)
+
+
+@dataclass(frozen=True, kw_only=True)
 class RepeatFinding(Finding):
     """Sample number `sample` repeats its rows far more than another. Its `rows` hold only `distinct` different ones."""
 
@@ -146,8 +183,16 @@ class RepeatFinding(Finding):
 
 @dataclass(frozen=True, kw_only=True)
 class PatternFinding(Finding):
-    """A difference that only one `component` as a whole shows. `hint` says what kind of difference that is."""
+    """A difference that only one `component` as a whole shows. `hint` says what kind of difference that is.
+
+    `columns` is the set in which the component found it, if it searches over sets.
+    """
 
     kind = "pattern"
     component: str
     hint: str
+    columns: tuple[Hashable, ...] = ()
+
+    @property
+    def named_columns(self) -> tuple[Hashable, ...]:
+        return self.columns

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['ALL_DIGITS', 'MOST_LINES', 'where_in_words', 'change_in_words', 'changes_in_words', 'column_in_words',
-           'aspect_in_words', 'in_words', 'place_in_words', 'noun_of', 'summary_lines']
+           'aspect_in_words', 'in_words', 'place_in_words', 'cluster_in_words', 'noun_of', 'summary_lines']
 
 # %% ../../nbs/internals/findings/sentences.ipynb #2c346740
 from collections.abc import Hashable, Sequence
@@ -18,6 +18,7 @@ from ..encoding.text import WORD, stop_words
 from twosample_nb.findings.records import (
     Aspect,
     Change,
+    ClusterFinding,
     ColumnFinding,
     Finding,
     LocationFinding,
@@ -146,10 +147,30 @@ def _repeats(finding: RepeatFinding, names: Sequence[str] = ("x", "y")) -> str:
 
 @in_words.register
 def _pattern(finding: PatternFinding, names: Sequence[str] = ("x", "y")) -> str:
-    return finding.hint
+    *others, last = [*map(column_in_words, finding.columns)] or [""]
+    return f"{', '.join(others)}{' and ' * bool(others)}{last}{': ' * bool(last)}{finding.hint}"
 
 
-MOST_LINES = {"column": 5, "term": 5, "pixel": 5, "segment": 3}  # of one kind in a summary; for the other kinds it is 2
+def cluster_in_words(finding: ClusterFinding, names: Sequence[str] = ("x", "y")) -> str:
+    """Which rows a cluster holds, such as 'texts about "refund", "invoice"'."""
+    where = "" if finding.column is None else f" in {column_in_words(finding.column)}"
+    if finding.phrases:
+        return "texts about " + ", ".join(f'"{phrase}"' for phrase in finding.phrases) + where
+    return f"rows like rows {', '.join(map(str, finding.rows[:3]))} of {names[finding.side == 'y']}{where}"
+
+
+@in_words.register
+def _cluster(finding: ClusterFinding, names: Sequence[str] = ("x", "y")) -> str:
+    return f"{cluster_in_words(finding, names)}: {change_in_words(finding.change)}"
+
+
+MOST_LINES = {
+    "column": 5,
+    "term": 5,
+    "pixel": 5,
+    "segment": 3,
+    "cluster": 4,
+}  # of one kind in a summary; for the other kinds it is 2
 
 
 def noun_of(finding: Finding) -> str:

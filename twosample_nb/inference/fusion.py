@@ -17,7 +17,7 @@ import torch
 from ..components.component import Component, Features, Items, Pool, default_components
 from ..core.containers import listed
 from ..core.options import Array, InputError, check_positive
-from ..core.permutations import fuse, permutation_pvalue, snap_ties
+from ..core.permutations import fuse, neg_log_pvalues, permutation_pvalue, snap_ties
 from ..core.shuffles import Shuffles
 from .model import Model
 from .sums import UnitSums
@@ -50,16 +50,21 @@ class Evidence:
 
     statistics: dict[str, Array]
     weights: dict[str, float]
-    hints: dict[str, str]
     fused: Array
     items: dict[type[Features], Items]
     rows: list[Array] = field(default_factory=list)  # each component's statistics before they became one
-    views: dict[str, set[str]] = field(default_factory=dict)  # that each component reads
+    components: dict[str, Component] = field(default_factory=dict)
 
     @property
     def pvalue(self) -> float:
         """The p-value of the fused statistic."""
         return permutation_pvalue(self.fused)
+
+    @property
+    def strongest(self) -> Component:
+        """The component that adds most to the fused statistic of the real labelling."""
+        terms = neg_log_pvalues(np.stack(list(self.statistics.values())))[:, 0] + np.log(list(self.weights.values()))
+        return list(self.components.values())[int(terms.argmax())]
 
 
 def _statistic(component: Component, scores: Mapping[type[Features], Any], count: int) -> Array:
@@ -81,7 +86,7 @@ def snapped(values: Sequence[Array]) -> list[Array]:
 
 def _joined(parts: Sequence[Items]) -> Items:
     observed = None if parts[0].parts is None else parts[0].parts.cpu()
-    return Items(parts[0].names, torch.cat([part.evidence.cpu() for part in parts], dim=1), observed)
+    return type(parts[0])(parts[0].names, torch.cat([part.evidence.cpu() for part in parts], dim=1), observed)
 
 
 def statistics_of(
@@ -104,8 +109,7 @@ def fused_evidence(
     statistics = {each.name: own[0] if len(own) == 1 else fuse(own) for each, own in zip(weights, rows, strict=True)}
     shares = {each.name: weight / sum(weights.values()) for each, weight in weights.items()}
     fused = fuse(np.stack(list(statistics.values())), list(shares.values()))
-    views = {each.name: {kind.view for kind in each.feature_classes} for each in weights}
-    return Evidence(statistics, shares, {each.name: each.hint for each in weights}, fused, items, rows, views)
+    return Evidence(statistics, shares, fused, items, rows, {each.name: each for each in weights})
 
 
 def score(model: Model, sums: UnitSums, shuffles: Shuffles, weights: Mapping[Component, float]) -> Evidence:

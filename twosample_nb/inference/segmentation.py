@@ -58,10 +58,14 @@ class Point:
 
 @dataclass(frozen=True, eq=False)
 class Sequenced:
-    """The mean features of each cell, (cells, features). Each family begins at one of `starts`."""
+    """The mean features of each cell, (cells, features). Each family begins at one of `starts`.
+
+    `told_block` is the user's number of cells in a block.
+    """
 
     cells: Array
     starts: Sequence[int]
+    told_block: int | None = None
 
     @cached_property
     def tau(self) -> float:
@@ -71,7 +75,7 @@ class Sequenced:
     @property
     def block(self) -> int:
         """The fewest cells in a block."""
-        return int(np.clip(round(6 * (self.tau - 1)), 1, max(1, len(self.cells) // FEWEST_BLOCKS)))
+        return self.told_block or int(np.clip(round(6 * (self.tau - 1)), 1, max(1, len(self.cells) // FEWEST_BLOCKS)))
 
     def test(self, start: int, stop: int, n_resamples: int, rng: np.random.Generator) -> tuple[float, list[int]]:
         """The p-value for a change between these cells, and the ends of the best interval that lie inside."""

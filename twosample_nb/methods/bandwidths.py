@@ -8,7 +8,7 @@ __all__ = ['UNEVEN', 'SCALED', 'pilot_size', 'centre_and_spreads', 'check_per_co
 
 # %% ../../nbs/internals/methods/bandwidths.ipynb #c8a75f21
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -45,10 +45,10 @@ SCALED = (
 )
 
 
-def check_per_column(per_column: Any, samples: Samples, *, embedded: bool = False) -> bool | None:
+def check_per_column(per_column: Any, samples: Samples, *, embed: Any = None) -> bool | None:
     """Whether to scale the columns, or `None` if their spreads are to decide."""
     if check_choice("per_column", per_column, (None, False, True)) is None:
-        return None if len(samples.shape) == 1 and not embedded else False
+        return None if len(samples.shape) == 1 and (embed is None or isinstance(embed, Mapping)) else False
     return bool(per_column)
 
 

@@ -165,7 +165,7 @@ def classifier_test(
     channel_axis
         For images: 1 for channels first, -1 for channels last. `None` looks for a side of 1, 3 or 4.
     embed
-        A function or a torch module that turns a batch of rows into one vector each. It is not trained, and
+        A model's name, or a function or torch module from a batch of rows to vectors. It is not trained, and
         `classifier` gets its vectors.
     device, rng
         "cpu" or "cuda" for a network, and a seed or a NumPy generator.
@@ -192,7 +192,7 @@ def classifier_test(
         Schedule(max_steps, patience, batch_size, learning_rate),
     )
     device, (generator, seed) = check_device(device), seeded(rng)
-    samples = designed_samples(x, y, design, embed=embed, rng=generator, least=LEAST_ROWS)
+    samples = designed_samples(x, y, design, embed=embed, device=device, rng=generator, least=LEAST_ROWS)
     pooled, is_x, rest = training_split(samples, train_share, generator)
     n, m, history = len(rest.x), len(rest.y), None
     order = generator.permutation(n + m)  # scored together and shuffled, so that not even rounding knows the labels

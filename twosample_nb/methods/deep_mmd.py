@@ -127,7 +127,7 @@ def deep_mmd_test(
     channel_axis
         For images: 1 for channels first, -1 for channels last. `None` looks for a side of 1, 3 or 4.
     embed
-        A function or a torch module that turns a batch of rows into one vector each. It is not trained, and
+        A model's name, or a function or torch module from a batch of rows to vectors. It is not trained, and
         `network` gets its vectors.
     device, rng
         "cpu" or "cuda", and a seed or a NumPy generator.
@@ -154,7 +154,7 @@ def deep_mmd_test(
         Schedule(max_steps, patience, batch_size, learning_rate),
     )
     device, (generator, seed) = check_device(device), seeded(rng)
-    samples = designed_samples(x, y, design, embed=embed, rng=generator, least=LEAST_ROWS)
+    samples = designed_samples(x, y, design, embed=embed, device=device, rng=generator, least=LEAST_ROWS)
     if samples.overlapping:  # a kernel that parts the training rows would part their twins among the tested rows too
         note = "Samples that share most of their rows have none to keep apart, so the kernel was not trained."
         samples, schedule = replace(samples, notes=(*samples.notes, note)), replace(schedule, max_steps=0)

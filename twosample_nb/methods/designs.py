@@ -15,7 +15,7 @@ import numpy as np
 import torch
 
 from ..core.design import Design, places_within, sample_numbers
-from ..core.embedding import Embed, source_of
+from ..core.embedding import Embed, check_embed, source_of
 from ..core.options import Array, InputError
 from ..core.permutations import fuse, permutation_pvalue, snap_ties
 from ..core.results import Bound, Note
@@ -135,9 +135,17 @@ def _dependence_notes(samples: Samples, rng: np.random.Generator) -> list[str]:
 
 
 def designed_samples(
-    x: Any, y: Any, design: Mapping[str, Any], *, embed: Embed | None, rng: np.random.Generator, least: int = 2
+    x: Any,
+    y: Any,
+    design: Mapping[str, Any],
+    *,
+    embed: Embed | None,
+    rng: np.random.Generator,
+    least: int = 2,
+    device: Any = None,
 ) -> Samples:
     """`samples_to_test` under the `design` options of a named test."""
+    embed = check_embed(embed, device)
     sources = [source_of(x, "x", embed), source_of(y, "y", embed)]
     if (units := told_units(sources, **design)).context is not None:
         raise InputError("This test cannot allow for a context. Use compare() with given=.")

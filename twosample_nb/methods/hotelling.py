@@ -111,7 +111,7 @@ def hotelling_test(
         takes the larger of these two p-values. "chi2" is the large-sample limit, which rejects too often with many
         columns.
     embed
-        A function or a torch module that turns a batch of rows into one vector each. The vectors are tested.
+        A model's name, or a function or torch module from a batch of rows to vectors. The vectors are tested.
     rng
         A seed or a NumPy generator. It is used only to mix the batches for `embed`.
     **design

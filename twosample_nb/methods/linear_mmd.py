@@ -124,7 +124,7 @@ def linear_mmd_test(
     n_resamples
         The number of permutations, if they are used.
     embed
-        A function or a torch module that turns a batch of rows into one vector each. The vectors are tested.
+        A model's name, or a function or torch module from a batch of rows to vectors. The vectors are tested.
     rng
         A seed or a NumPy generator.
     **design
@@ -154,7 +154,7 @@ def linear_mmd_test(
     (a, b), notes = samples.load(), samples.notes
     n, m = len(a), len(b)
     rows_a, rows_b = (generator.permutation(size) if shuffle else np.arange(size) for size in (n, m))
-    per_column = check_per_column(per_column, samples, embedded=embed is not None)
+    per_column = check_per_column(per_column, samples, embed=embed)
     if bandwidth is None:
         picks = generator.choice(n + m, min(n + m, 1000), replace=False)
         pilot = np.concatenate([a[picks[picks < n]], b[picks[picks >= n] - n]])

@@ -118,7 +118,7 @@ def me_test(
         Whether each column gets its own bandwidth, unless one is given. `None` decides so for
         a table in which one column spreads more than twice as far as another.
     embed
-        A function or a torch module that turns a batch of rows, images or texts into vectors,
+        A model's name, or a function or torch module from a batch of rows to vectors,
         as for `compare`. The locations and the bandwidth are then in the space of those vectors.
     alpha
         The level of the test.

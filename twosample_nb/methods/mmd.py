@@ -120,7 +120,7 @@ def mmd_test(
         bandwidth is given. `None` does so for a table in which one column spreads
         more than twice as far as another.
     embed
-        A function or torch module from a batch of rows, of any kind, to vectors.
+        A model's name, or a function or torch module from a batch of rows to vectors.
         The vectors are tested in place of the rows.
     alpha, n_resamples
         The level of the test, and the number of shuffled labellings.
@@ -154,8 +154,8 @@ def mmd_test(
     check_choice("route", route, ("auto", "quadratic", "linear"))
     whiten, optimize = _check_flag("whiten", whiten), _check_flag("optimize", optimize)
     kernels, device, (rng, seed) = as_kernels(kernel), check_device(device), seeded(rng)
-    samples = designed_samples(x, y, design, embed=embed, rng=rng, least=8 if optimize else 2)
-    per_column = check_per_column(per_column, samples, embedded=embed is not None)
+    samples = designed_samples(x, y, design, embed=embed, device=device, rng=rng, least=8 if optimize else 2)
+    per_column = check_per_column(per_column, samples, embed=embed)
     kernels, notes = scaled_kernels(kernels, samples, per_column, rng)
     samples = replace(samples, notes=samples.notes + notes)
     learned: dict[str, Any] = {}

@@ -175,8 +175,8 @@ def split_test(
     check_choice("null", null, NULLS)
     check_count("n_resamples", n_resamples)
     check_count(f"n_{family.noun}", count)
-    samples = designed_samples(x, y, design, embed=embed, rng=generator)
-    per_column = check_per_column(per_column, samples, embedded=embed is not None)
+    samples = designed_samples(x, y, design, embed=embed, device=device, rng=generator)
+    per_column = check_per_column(per_column, samples, embed=embed)
     points = None if points is None else samples.points(points, family.noun)
     count = count if points is None else len(points)
     if count > MAX_POINTS:

@@ -16,11 +16,12 @@ import numpy as np
 import pandas as pd
 
 from ..core.containers import listed
-from ..core.embedding import Embed, embedded, source_of
+from ..core.embedding import Function, Models, embedded, source_of
 from ..core.hashes import row_hashes
 from ..core.options import Array, InputError
 from ..core.sources import Derived, MemorySource, rows_of
 from .calendar import Calendar
+from .models import with_meanings
 
 # %% ../../nbs/internals/monitoring/batches.ipynb #02add0e5
 MOST_ROWS, MOST_CELLS = 100_000, 10_000_000
@@ -58,7 +59,12 @@ def _hashes(chunk: Any, _: int) -> Array:
 
 
 def take_in(
-    data: Any, name: str, ignore: Sequence[Hashable], embed: Embed | None, seed: int, calendar: Calendar | None = None
+    data: Any,
+    name: str,
+    ignore: Sequence[Hashable],
+    embed: Function | Models | None,
+    seed: int,
+    calendar: Calendar | None = None,
 ) -> Batch:
     """A period as a `Batch`, less the columns in `ignore`. `name` is used in messages."""
     source = source_of(data, name, embed, least=0)
@@ -77,7 +83,9 @@ def take_in(
     else:
         rows = source.load()
     seconds, rows = calendar.instants(rows) if calendar else None, _without(rows, ignore)
-    if embed is not None:
+    if isinstance(embed, dict):
+        rows = with_meanings(rows, embed, rng)
+    elif embed is not None:
         sample = MemorySource(rows)
         sample.like = source.like
         rows = embedded([sample], embed, rng)[0].load()

@@ -16,8 +16,10 @@ import pandas as pd
 
 from ..core.formatting import shown
 from ..core.results import Result, jsonable
+from ..explain.causes import cause_table
 from ..findings.sentences import in_words
 from .assessment import Assessment
+from .causes import causes_of
 from .findings import ReadingFinding, SchemaFinding, findings_of
 from .incidents import Triage
 from .sentences import period_in_words
@@ -72,6 +74,11 @@ class Check(Result):
         index = pd.Index(list(self.by_column), name="name", tupleize_cols=False)
         return pd.DataFrame(rows, index, ["pvalue", "evidence", "change"])
 
+    @property
+    def causes(self) -> pd.DataFrame:
+        """The columns that account for an unusual period, as in `Comparison.causes`, but judged from the readings."""
+        return cause_table(causes_of(self.findings, self.by_column) if self.reject else [])
+
     def verdict(self) -> str:
         figures, name = f"(p = {self.pvalue:.3g}, alpha = {self.alpha:g})", period_in_words(self.period)
         if self.alarm:
@@ -91,7 +98,9 @@ class Check(Result):
         findings = [{**finding.to_dict(), "sentence": in_words(finding)} for finding in self.findings]
         return {
             **super().to_dict(examples=examples),
-            **jsonable({"findings": findings, "columns": self.columns.reset_index()}),
+            **jsonable(
+                {"findings": findings, "columns": self.columns.reset_index(), "causes": self.causes.reset_index()}
+            ),
         }
 
 # %% ../../nbs/internals/monitoring/check.ipynb #5351e87f

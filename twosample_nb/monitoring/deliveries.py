@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.embedding import Embed
+from ..core.embedding import Function, Models
 from ..core.options import InputError, progress
 from . import learning
 from .batches import take_in
@@ -69,7 +69,7 @@ class Delivery:
     """
 
     state: State
-    embed: Embed | None
+    embed: Function | Models | None
     checks: list[Check] = field(default_factory=list)
     fresh: list[Check] = field(default_factory=list)
     steps: list[tuple[Period, tuple[str, ...]]] = field(default_factory=list)

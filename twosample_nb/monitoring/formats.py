@@ -33,7 +33,10 @@ from .state import State
 # %% ../../nbs/internals/monitoring/formats.ipynb #772a8073
 VERSION = 2
 RECORDS: dict[str, tuple[type, str]] = {
-    "state": (State, "history checks calendar ignore row_count is_embedded seed origin notes reading deliveries"),
+    "state": (
+        State,
+        "history checks calendar ignore row_count is_embedded seed origin notes reading deliveries models",
+    ),
     "history": (History, "panel alpha window is_dated periods incidents accepted loosened baseline shifts bounds"),
     "calendar": (Calendar, "time period zone dayfirst"),
     "panel": (Panel, "encoder schema known instruments metrics noise dates typical_rows examples"),

@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.containers import MAX_LOADED_CELLS, check_size, is_foreign_table, library_of, listed
-from ..core.embedding import Embed
+from ..core.embedding import Function, Models
 from ..core.hashes import row_hashes
 from ..core.options import Array, InputError, check_choice, check_count, check_positive, progress
 from ..core.sources import as_source
@@ -26,6 +26,7 @@ from .assessment import baseline_of, is_read
 from .batches import Batch, take_in
 from .calendar import Calendar, moments
 from .history import History
+from .models import recorded
 from .panel import Panel, Period, fit_panel
 from .ranks import periods_needed
 from .receipts import Receipt
@@ -157,7 +158,7 @@ def learn(
     ignore: list[Hashable],
     keep: list[Hashable],
     row_count: bool,
-    embed: Embed | None,
+    embed: Function | Models | None,
     channel_axis: int | None,
     seed: int,
     direction: Any = None,
@@ -187,7 +188,12 @@ def learn(
             break
     batches = dict(reversed(batches.items()))
     _check_enough(filled, alpha, "The history has")
-    if embed is not None:  # no coordinate of a vector is an ID
+    if isinstance(embed, dict):
+        first = next(batch.rows for batch in batches.values() if batch.size)
+        if unknown := [name for name in embed if name is not None and name not in first]:
+            raise InputError(f"There is no column {listed(unknown)} to embed.")
+        kind, channel_axis = "table", None
+    elif embed is not None:  # no coordinate of a vector is an ID
         width = max(batch.rows.shape[1] for batch in batches.values() if batch.size)
         kind, keep, channel_axis = "table", [*range(width)], None
     panel, left_out = fit_panel(
@@ -215,4 +221,15 @@ def learn(
     ).hexdigest()
     notes += [note for batch in batches.values() for note in batch.notes][:20] + left_out
     checks = first_checks(history, seed)
-    return State(history, checks, calendar, ignore, row_count, embed is not None, seed, origin, [*dict.fromkeys(notes)])
+    return State(
+        history,
+        checks,
+        calendar,
+        ignore,
+        row_count,
+        embed is not None,
+        seed,
+        origin,
+        [*dict.fromkeys(notes)],
+        models=recorded(embed),
+    )

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ..core.containers import listed
-from ..core.embedding import Embed, source_of
+from ..core.embedding import Embed, Function, Models, check_embed, source_of
 from ..core.isolation import isolated
 from ..core.options import InputError, Seed, check_alpha, check_choice, seeded
 from ..core.results import jsonable, printable, unquoted
@@ -26,6 +26,7 @@ from ..io.header import name_key
 from . import learning, storage
 from .check import Check
 from .deliveries import Delivery
+from .models import check_same, reloaded
 from .sentences import period_in_words
 from .state import State
 from .storage import FilePath
@@ -102,6 +103,7 @@ class Monitor:
         channel_axis: int | None = None,
         rng: Seed = 0,
     ) -> None:
+        embed = check_embed(embed)
         state = learning.learn(
             *learning.periods_of(history, time, period),
             alpha=check_alpha(alpha),
@@ -119,7 +121,7 @@ class Monitor:
         )
         self._start(state, embed, None)
 
-    def _start(self, state: State, embed: Embed | None, file: tuple[Path, str] | None) -> None:
+    def _start(self, state: State, embed: Function | Models | None, file: tuple[Path, str] | None) -> None:
         self._state, self._embed, self._file = state, embed, file
         self._unsaved: list[Callable[[State], State]] = []
 
@@ -136,7 +138,7 @@ class Monitor:
         """A batch whose columns are spelt as in the history. If it has times, it is in memory."""
         state = self._state
         if state.is_embedded and self._embed is None:
-            raise InputError("This monitor watches the vectors of an embed function. Pass it to Monitor.load(embed=).")
+            self._embed = reloaded(state.models)
         source = source_of(batch, "The batch", self._embed, least=0)
         if not isinstance(source.head, pd.DataFrame):
             return source
@@ -299,15 +301,24 @@ class Monitor:
 
     @property
     def incidents(self) -> pd.DataFrame:
-        """One row an incident: its `onset`, `last` period, number of `periods`, `status`, and first `finding`.
+        """One row an incident: its `onset`, `last` period, number of `periods`, `status`, first `finding` and `causes`.
 
         The status is "open", "ended" or "accepted".
         """
         checks, rows = {check.serial: check for check in self._state.checks}, []
         for each in self._state.history.incidents:
             own = [checks[serial] for serial in sorted(each.serials) if serial in checks]
-            rows.append((each.onset, own[-1].period, len(each.serials), each.status, _headline(own[0])))
-        return pd.DataFrame(rows, columns=["onset", "last", "periods", "status", "finding"])
+            rows.append(
+                (
+                    each.onset,
+                    own[-1].period,
+                    len(each.serials),
+                    each.status,
+                    _headline(own[0]),
+                    list(own[0].causes.index),
+                )
+            )
+        return pd.DataFrame(rows, columns=["onset", "last", "periods", "status", "finding", "causes"])
 
     def to_dict(self) -> dict[str, Any]:
         """The timeline, the incidents and the notes in the types of strict JSON."""
@@ -359,7 +370,7 @@ class Monitor:
 
     @classmethod
     def load(cls, path: FilePath, *, embed: Embed | None = None) -> "Monitor":
-        """Read a monitor that `save` wrote. A function is not saved, so `embed` must be given again.
+        """Read a monitor that `save` wrote. It loads a named model again; a function must be given as `embed`.
 
         Returns
         -------
@@ -369,8 +380,10 @@ class Monitor:
         state, checksum = storage.read_state(path := storage.resolved(path))
         if embed is not None and not state.is_embedded:
             raise InputError(f"The monitor in {path} was made without embed, so it cannot be given one.")
+        if (models := check_embed(embed)) is not None:
+            check_same(state.models, models)
         monitor = cls.__new__(cls)
-        monitor._start(state, embed, (path, checksum))
+        monitor._start(state, models, (path, checksum))
         return monitor
 
     @classmethod

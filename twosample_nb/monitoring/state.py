@@ -68,7 +68,7 @@ class State:
     """A history, its timeline of `checks`, and the options with which batches are read. `origin` identifies it.
 
     `reading` holds the command's options for files, and `deliveries` the period and the alarm of each verdict on the
-    latest batches, by their fingerprints.
+    latest batches, by their fingerprints. `models` records those of `embed`.
     """
 
     history: History
@@ -82,6 +82,7 @@ class State:
     notes: list[str]
     reading: dict[str, Any] = field(default_factory=dict)
     deliveries: dict[str, list[tuple[Hashable, bool]]] = field(default_factory=dict)
+    models: dict[Hashable, tuple[str, str] | None] = field(default_factory=dict)
 
     def earlier(self, period: Period) -> Check | None:
         """The check of the same period, if it was submitted before."""

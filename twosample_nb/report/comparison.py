@@ -100,7 +100,8 @@ def _found(subject: Subject) -> tuple[list[str], list[Section]]:
             sections += [] if subject.is_embedded else [_pixel_section(columns, subject)]
     elif terms := [each for each in columns if each.term is not None]:
         sections += word_sections(terms, subject)
-    lines += summary_lines(findings, subject.names)
+    unfolded = set(map(id, result.unfolded))
+    lines += summary_lines([each for each in findings if id(each) in unfolded], subject.names)
 
     kinds: dict[str, Sequence[Finding]] = {}
     for finding in findings:

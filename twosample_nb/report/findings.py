@@ -14,7 +14,9 @@ import numpy as np
 from ..core.options import Array
 from ..explain.segment_table import rule_in_words
 from twosample_nb.findings.records import (
+    Aspect,
     Change,
+    ClusterFinding,
     ColumnFinding,
     Finding,
     LocationFinding,
@@ -22,14 +24,20 @@ from twosample_nb.findings.records import (
     PatternFinding,
     SegmentFinding,
 )
-from ..findings.sentences import aspect_in_words, changes_in_words, in_words, place_in_words
-from .charts import Bars, Card, Chart, Pictures, Plot, column_label, label, p_label
+from twosample_nb.findings.sentences import (
+    aspect_in_words,
+    changes_in_words,
+    cluster_in_words,
+    in_words,
+    place_in_words,
+)
+from .charts import Bars, Card, Chart, Pictures, Plot, Quotes, column_label, label, p_label
 from .designs import raw_footnote, within_charts
 from .distributions import distribution
 from .images import difference_map, painted
 from .named import chance_plot
 from .pairs import pair_chart, variable
-from .subject import Subject
+from .subject import Subject, passage
 
 # %% ../../nbs/internals/report/findings.ipynb #d2263050
 HEADINGS = {  # for each kind of finding: the title of its section, the introduction, and the most cards
@@ -38,6 +46,7 @@ HEADINGS = {  # for each kind of finding: the title of its section, the introduc
         "Parts of the table that changed beyond the rest of it. Each chart shows only the rows of its segment.",
         6,
     ),
+    "cluster": ("Kinds that grew or shrank", "Clusters of rows that the model finds alike, with typical examples.", 6),
     "column": ("Columns that differ", "The strongest come first.", 9),
     "pair": (
         "Columns that go together differently",
@@ -47,7 +56,7 @@ HEADINGS = {  # for each kind of finding: the title of its section, the introduc
     ),
     "location": ("Where the samples differ most", "Kinds of row that one sample has more of, with real examples.", 4),
     "repeats": ("Repeated rows", "", 1),
-    "pattern": ("A difference in the rows as a whole", "", 2),
+    "pattern": ("A pattern that no single column shows", "", 2),
 }
 
 
@@ -132,10 +141,33 @@ def _location(finding: LocationFinding, subject: Subject) -> Card:
         return Card(title, f"Images {place_in_words(finding)} ({p_label(finding.pvalue)}).", [chart], footnote, [chart])
     return Card(title, f"{subject.noun.capitalize()} {where} ({p_label(finding.pvalue)}).", [chart], "", [chart])
 
-# %% ../../nbs/internals/report/findings.ipynb #08164c6c
+# %% ../../nbs/internals/report/findings.ipynb #081387e8
+@card_of.register
+def _cluster(finding: ClusterFinding, subject: Subject) -> Card:
+    caption, places = caption_of([finding.change], finding.pvalue, subject), subject.places(finding.side, finding.rows)
+    if subject.images is not None:
+        gallery = subject.examples(places)
+        return Card(f"{subject.name(finding.side)} has more images like these", caption, [gallery], "", [gallery])
+    title = label(cluster_in_words(finding, subject.names), 120)
+    texts = subject.frame.iloc[:, 0] if finding.column is None else subject.frame[finding.column]
+    passages = [passage(texts.iloc[k], finding.phrases) for k in places[:3]]
+    quotes = Quotes([f"row {number}" for number in finding.rows[:3]], passages, finding.side)
+    bars = Bars(["in the cluster"], np.array([[finding.change.x], [finding.change.y]]), "share of all rows")
+    return Card(title[0].upper() + title[1:], caption, [bars, quotes], "", [quotes])
+
+
 @card_of.register
 def _pattern(finding: PatternFinding, subject: Subject) -> Card:
+    caption = f"{finding.hint[:1].upper()}{finding.hint[1:]} ({p_label(finding.pvalue)})."
+    title = " with ".join(column_label(name, 30) for name in finding.columns[:4])
+    if len(finding.columns) == 1:
+        return Card(title, caption, *column_charts(finding.columns[0], subject))
+    if len(finding.columns) == 2 and all(subject.column(name)[1].is_measured for name in finding.columns):
+        first, second = (variable(Aspect(name), subject) for name in finding.columns)
+        is_x, rng = subject.subsample.is_x[subject.is_charted], subject.result.analysis.rng("report pairs")
+        return Card(title, caption, [pair_chart(first, second, is_x, rng)])
     observed, *shuffled = np.asarray(subject.result.analysis.evidence.statistics[finding.component], float)
     chart = chance_plot(np.array(shuffled), float(observed), "its statistic")
-    caption = f"{finding.hint[:1].upper()}{finding.hint[1:]} ({p_label(finding.pvalue)})."
-    return Card(f"Found by the component {finding.component!r}", caption, [chart], "Grey is what chance alone gives.")
+    return Card(
+        title or f"Found by the component {finding.component!r}", caption, [chart], "Grey is what chance alone gives."
+    )

@@ -14,6 +14,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
+from ..core.containers import listed
 from ..core.formatting import shown
 from ..findings.sentences import in_words
 from ..monitoring.check import Check
@@ -141,7 +142,8 @@ def _incident_cards(incidents: Sequence[tuple[Any, list[Check]]]) -> list[Card]:
         cards.append(
             _card(
                 f"From {period_in_words(incident.onset)}{span}" if span else f"In {period_in_words(incident.onset)}",
-                STATUS[incident.status],
+                STATUS[incident.status]
+                + f" What accounts for it: {label(listed(incident.causes), 200)}." * bool(incident.causes),
                 own,
             )
         )

@@ -11,7 +11,6 @@ from typing import Self
 
 import numpy as np
 import torch
-from scipy import special
 
 from ..core.design import Design
 from ..core.options import Array
@@ -79,19 +78,3 @@ class Adjustment:
         directions = np.column_stack([self.basis, self.shrink])
         along = directions.T @ sums - np.outer(directions.T @ counts, sums.sum(axis=0) / counts.sum())
         return np.asarray(sums - directions @ along)
-
-    def margin(self, sums: Array, counts: Array) -> Array:
-        """Half the width of the 95% interval for a difference of weighted means, from arrays (units, features)."""
-        strata, weights, is_used = self.design.strata, self.weights[:, None], self.weights > 0
-        deviations, scales = np.zeros_like(sums), np.zeros(np.broadcast_shapes(sums.shape, counts.shape))
-        with np.errstate(all="ignore"):
-            for side in (self.design.is_x & is_used, ~self.design.is_x & is_used):
-                total = (weights * counts)[side].sum(axis=0)
-                deviations[side] = sums[side] - counts[side] * (weights * sums)[side].sum(axis=0) / total
-                scales[side] = weights[side] / total
-            deviations = within(deviations, strata)
-            deviations -= self.basis @ (self.basis.T @ deviations)
-            kept = (1 - 1 / np.bincount(strata)[strata] - np.square(self.basis).sum(axis=1)).clip(0.05)
-            freedom = max(1, is_used.sum() - len(np.unique(strata[is_used])) - self.basis.shape[1] - 1)
-            variance = (1 / kept) @ np.square(scales * deviations) * (freedom + 1) / freedom
-            return np.asarray(special.stdtrit(freedom, 0.975) * np.sqrt(variance))

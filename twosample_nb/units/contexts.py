@@ -99,7 +99,7 @@ class Context:
     @classmethod
     def of(cls, frames: Sequence[pd.DataFrame]) -> Self:
         frame = stack(frames)
-        columns = fit_columns(frame[:: 1 + len(frame) // TYPED_ROWS], frame.columns, single_precision(frames), False)
+        columns = fit_columns(frame[:: 1 + len(frame) // TYPED_ROWS], frame.columns, single_precision(frames), ())
         measured = np.array([j for j in columns.measured if columns.types[j].is_measured], dtype=int)
         numbers = dict(zip(frame.columns[measured], replace(columns, measured=measured).floats(frame).T, strict=True))
         labels = [_codes(frame.iloc[:, j]) for j in range(frame.shape[1]) if j not in measured]

@@ -7,8 +7,8 @@ __all__ = ['column_names', 'Select', 'Dataset', 'read_dataset']
 
 # %% ../../nbs/internals/units/dataset.ipynb #bde5d3fc
 import math
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,10 +16,11 @@ import pandas as pd
 import torch
 
 from ..core.containers import listed
-from ..core.embedding import Embed, embedded
-from ..core.images import image_shape
+from ..core.embedding import Function, Lookup, Models, embedded, looked_up
+from ..core.images import MAX_IMAGE_VALUES, image_shape
 from ..core.kernel_base import CPU
 from ..core.options import InputError, check_choice
+from ..core.pretrained import Pretrained
 from ..core.samples import check_width
 from ..core.sources import Source, match_heads
 from ..encoding.tables import as_frame
@@ -81,6 +82,10 @@ class Dataset:
         Picks the compared columns from a chunk of `sources`. It is `None` for images.
     ignored
         The columns of `originals` that are not compared.
+    texts
+        The columns that are text, whatever they look like.
+    lookups
+        The vectors that named models add to the rows, by column.
     device
         Where the rows are encoded and their features are added up.
     """
@@ -89,14 +94,20 @@ class Dataset:
     originals: Sequence[Source]
     select: Select | None
     ignored: Sequence[Hashable] = ()
-    is_text: bool = False
+    texts: Sequence[Hashable] = ()
     channel_axis: int | None = None
     device: torch.device = CPU
+    lookups: Mapping[Hashable, Lookup] = field(default_factory=dict)
 
     @property
     def is_embedded(self) -> bool:
         """Whether vectors stand in for the rows."""
         return self.sources[0] is not self.originals[0]
+
+    @property
+    def modelled(self) -> list[Hashable]:
+        """The columns that a model reads. They are never set aside."""
+        return list(self.select.columns) if self.select and None in self.lookups else list(self.lookups)
 
     @property
     def width(self) -> int:
@@ -108,23 +119,43 @@ class Dataset:
         return self.select(chunk) if self.select else chunk
 
 
+def _has_own_features(source: Source, models: Models) -> bool:
+    """Whether the rows can be compared without their models too. Pictures as objects or paths cannot."""
+    for column, model in models.items():
+        if isinstance(model, Pretrained) and not model.reads_text and source.head.ndim < 3:
+            if column is not None:
+                raise InputError(f"The model {model.name!r} takes whole images. Pass column {column!r} alone.")
+            return False
+    return bool(source.head.ndim < 3 or math.prod(source.head.shape[1:]) <= MAX_IMAGE_VALUES)
+
+
+def _with_models(dataset: Dataset, models: Models, rng: np.random.Generator) -> Dataset:
+    lookups = looked_up(dataset.sources, models, rng, dataset.select or np.asarray)
+    if dataset.select is None:
+        return replace(dataset, lookups=lookups)
+    columns, first = dataset.select.columns, dataset.select(dataset.sources[0].take(np.arange(1)))
+    texts = [name for name in (columns if None in models else models) if first[name].dtype.kind in "OU"]
+    return replace(dataset, lookups=lookups, texts=[*dataset.texts, *texts])
+
+
 def read_dataset(
     sources: Sequence[Source],
     rng: np.random.Generator,
     *,
     kind: str = "auto",
     ignore: Sequence[Hashable] = (),
-    embed: Embed | None = None,
+    embed: Function | Models | None = None,
     channel_axis: int | None = None,
     device: torch.device = CPU,
 ) -> Dataset:
     """Check that the samples match, and apply `embed`."""
     check_choice("kind", kind, ("auto", "table", "images", "text"))
-    if embed is None:
-        dataset = Dataset(sources, sources, _selector(sources, kind, [*ignore], channel_axis), ignore, kind == "text")
-        if dataset.select is None:
+    if embed is None or (not callable(embed) and _has_own_features(sources[0], embed)):
+        if (select := _selector(sources, kind, [*ignore], channel_axis)) is None:
             check_width(sources[0].head.shape[1:])
-        return replace(dataset, channel_axis=channel_axis, device=device)
+        texts = list(select.columns) if select and kind == "text" else []
+        dataset = Dataset(sources, sources, select, ignore, texts, channel_axis, device)
+        return _with_models(dataset, embed, rng) if embed else dataset
     columns = _selector(sources, "table", [*ignore], None) if ignore else None
     vectors = embedded(sources, embed, rng, columns)
-    return Dataset(vectors, sources, _selector(vectors, "table", [], None), ignore, False, channel_axis, device)
+    return Dataset(vectors, sources, _selector(vectors, "table", [], None), ignore, (), channel_axis, device)

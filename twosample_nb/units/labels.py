@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Groups', 'is_per_sample', 'titles_of', 'per_sample', 'read_columns', 'read_arrays', 'read_option', 'number_labels',
-           'read_amounts', 'number_groups', 'number_pairs']
+           'read_amounts', 'number_groups', 'changed_keys', 'number_pairs']
 
 # %% ../../nbs/internals/units/labels.ipynb #c212c0e2
 from collections.abc import Hashable, Sequence, Sized
@@ -140,8 +140,22 @@ def number_groups(sources: Sequence[Source], groups: Any, block_size: Any) -> Gr
     return numbers
 
 # %% ../../nbs/internals/units/labels.ipynb #073248b7
-def number_pairs(sources: Sequence[Source], paired: Any) -> Groups:
-    """The number of each row's key. A row without a key gets a number of its own."""
+def changed_keys(sources: Sequence[Source], paired: Any) -> dict[str, list[Any]] | None:
+    """The keys that only x has, that only y has, and that one of them repeats. `None` if there is no key."""
+    if paired is None or isinstance(paired, bool | np.bool_):
+        return None
+    columns = read_option(sources, paired, "paired", "to pair by")
+    x, y = (
+        pd.Series(own.to_numpy(), ids).drop(-1, errors="ignore")
+        for own, ids in zip(columns, number_labels(columns), strict=True)
+    )
+    found = {"lost": x[~x.index.isin(y.index)], "added": y[~y.index.isin(x.index)]}
+    found["repeated"] = pd.concat([own[own.index.duplicated()] for own in (x, y)])
+    return {what: keys[~keys.index.duplicated()].tolist() for what, keys in found.items()}
+
+
+def number_pairs(sources: Sequence[Source], paired: Any, allows_repeats: bool = False) -> Groups:
+    """The number of each row's key. A row without a key, or with one that is repeated, gets a number of its own."""
     n, m = map(len, sources)
     if paired is True:
         if n != m:
@@ -153,6 +167,8 @@ def number_pairs(sources: Sequence[Source], paired: Any) -> Groups:
             source.pin()
         return np.arange(n), np.arange(n)
     keys = np.concatenate(number_labels(read_option(sources, paired, "paired", "to pair by")))
+    if allows_repeats:
+        keys[np.isin(keys, np.concatenate([own[pd.Series(own).duplicated()] for own in (keys[:n], keys[n:])]))] = -1
     keys[keys < 0] = keys.max() + 1 + np.arange(np.count_nonzero(keys < 0))
     for name, own in (("x", keys[:n]), ("y", keys[n:])):
         if len(again := np.flatnonzero(pd.Series(own).duplicated())):

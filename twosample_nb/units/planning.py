@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.design import Design, Listing, bin_sizes, places_within
+from ..core.design import Design, Listing, bin_sizes, effective_size, places_within
 from ..core.options import Array, InputError, check_choice
 from ..core.repeats import Suspects, decide, find_suspects, reading_of, screen_rows
 from ..core.results import Note
@@ -183,13 +183,13 @@ def lay_out(
     route = choose_route(route, sum(map(len, dataset.sources)), dataset.width, units.are_rows)
     drawn = draw_dataset(dataset, rng, keep := column_names(keep), is_quadratic := route == "quadratic")
     if units.is_open:
-        layout = _inferred_layout(drawn, units, [*keep, *units.used], is_quadratic, rng)
+        layout = _inferred_layout(drawn, units, [*keep, *units.used, *dataset.modelled], is_quadratic, rng)
     else:
         layout = _layout(drawn, prepare(drawn, rng), units, is_quadratic, rng)
     question, design = layout.question, layout.design
     if layout.whole or units.weights or (design.members is None and not layout.rows_are_units):
         question = replace(question, is_exact=False)
     if units.weights is not None:
-        worth = per_sample([round(own.sum() ** 2 / (own @ own)) for own in units.weights])
+        worth = per_sample([round(effective_size(own)) for own in units.weights])
         layout.notes.append(Note("With their weights, the rows are worth about {}.", worth))
     return replace(layout, question=question, route=route if layout.units.are_rows else "linear")

@@ -20,6 +20,7 @@ from ..core.options import Array, InputError
 from ..core.sources import Derived, Remainder, Source, rows_of, stack
 from ..encoding.encoder import Encoder
 from ..encoding.images import fit_images
+from ..encoding.meanings import fit_meanings, meaning_view
 from ..encoding.screening import bookkeeping_columns, single_precision
 from ..encoding.tables import as_frame, fit_table
 from ..encoding.views import Views, take_rows
@@ -91,7 +92,7 @@ def draw_dataset(
         columns = listed(dataset.select.columns, 20)
         raise InputError(f"There is no column {listed(unknown)} to keep; the columns are {columns}.")
     frames = [dataset.select(each.rows) for each in draws]
-    return Drawn(dataset, draws, bookkeeping_columns(frames, sum(sizes), keep), is_whole)
+    return Drawn(dataset, draws, bookkeeping_columns(frames, sum(sizes), [*keep, *dataset.modelled]), is_whole)
 
 # %% ../../nbs/internals/units/preparation.ipynb #bbd4e278
 MOST_ORIGINAL_BYTES = 200_000_000  # of the rows that `embed` was given, kept so that a report can show them
@@ -101,22 +102,26 @@ def fit_encoder(
     dataset: Dataset, pooled: Any, samples: Sequence[Any], is_whole: bool, rng: np.random.Generator
 ) -> tuple[Encoder, Views]:
     """An encoder fitted to shuffled, `pooled` rows, and their views. `samples` holds some rows of each sample."""
-    if dataset.select is None:
-        return fit_images(pooled, dataset.channel_axis, rng, dataset.device)
 
     def over_all_rows(function: Callable[[Any], Any]) -> Iterator[Any]:
         for source in dataset.sources:
             source = source.capped() if isinstance(source, Expanded) else source
             yield from source.map(lambda chunk, _: function(chunk), "Listing labels")
 
-    return fit_table(
-        pooled,
-        rng,
-        header=tuple(dataset.select.header),
-        single=single_precision(samples),
-        text=dataset.is_text,
-        over_all_rows=None if is_whole else over_all_rows,
-    )
+    fitted: tuple[Any, Views]
+    if dataset.select is None:
+        fitted = fit_images(pooled, dataset.channel_axis, rng, dataset.device)
+    else:
+        fitted = fit_table(
+            pooled,
+            rng,
+            header=tuple(dataset.select.header),
+            single=single_precision(samples),
+            text=dataset.texts,
+            over_all_rows=None if is_whole else over_all_rows,
+        )
+    meanings = fit_meanings(dataset.lookups, pooled, rng)
+    return replace(fitted[0], meanings=meanings), fitted[1] | meaning_view(meanings, pooled)
 
 
 @dataclass(frozen=True, eq=False)

@@ -113,8 +113,9 @@ def told_units(
     weights: Any = None,
     counts: Any = None,
     independent: bool = False,
+    allows_repeats: bool = False,
 ) -> Units:
-    """The units that these options of `compare` describe."""
+    """The units that these options of `compare` describe. `allows_repeats` lets a key of `paired` repeat."""
     paired = (bool(paired) or None) if isinstance(paired, bool | np.bool_) else paired
     given = None if isinstance(given, list | tuple) and not given else given
     told = {"groups": groups, "block_size": block_size, "paired": paired, "given": given, "weights": weights}
@@ -136,7 +137,7 @@ def told_units(
         units = replace(units, is_open=True)
     if paired is not None:
         question = replace(units.question, kind="pairs", columns=columns["paired"])
-        units = replace(units, pairs=number_pairs(sources, paired), question=question)
+        units = replace(units, pairs=number_pairs(sources, paired, allows_repeats), question=question)
     if given is not None:
         frames, columns["given"] = read_context(sources, given)
         question = replace(units.question, kind="given", columns=columns["given"])
