@@ -1,5 +1,5 @@
 # These recipes need a POSIX shell, as on Linux, macOS or WSL. Without one, in a virtual environment:
-#   python -m pip install -c constraints.txt -e ".[dev,dask]"
+#   python -m pip install -c constraints.txt -e ".[dev,dask,embed]"
 #   python -m pytest
 # nbs/guide/extend.ipynb has the commands of the other targets.
 PYTHON ?= python3
@@ -11,7 +11,7 @@ export PATH := $(BIN):$(PATH)
 
 .venv/installed: settings.ini setup.py pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev,dask]"
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev,dask,embed]"
 	touch $@
 
 demo: .venv/installed
@@ -31,7 +31,7 @@ test: .venv/installed
 test-lowest:
 	test -x $(LOWEST)/bin/python || $(PYTHON) -m venv $(LOWEST)
 	sed -n -e '/^ *$(KEEP)>=/d' -e 's/^ *\([^ ]*\)>=\([^,]*\).*/\1==\2/p' settings.ini > $(LOWEST)/floors.txt
-	$(LOWEST)/bin/python -m pip install --quiet -r $(LOWEST)/floors.txt -e ".[dev,dask]"
+	$(LOWEST)/bin/python -m pip install --quiet -r $(LOWEST)/floors.txt -e ".[dev,dask,embed]"
 	OMP_NUM_THREADS=1 $(LOWEST)/bin/python -m pytest -q $(TESTS)
 
 # Opens JupyterLab in nbs/. The variable puts the kernel of .venv before any other that is named python3.

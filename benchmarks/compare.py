@@ -48,8 +48,8 @@ def large() -> list[dict[str, Any]]:
     labels = peak_memory(SETUP + LABELS, "ts.compare(x, y, rng=0).columns")
     return [
         figure("compare, 1,000,000 + 1,000,000 rows x 20", whole, "s"),
-        figure("the same, over scipy.stats.ks_2samp on each column", whole / by_column, "x", most=0.8),
-        figure("the same, beyond the inputs and imports", memory["peak"] - memory["before"], "MB", most=1000),
+        figure("the same, over scipy.stats.ks_2samp on each column", whole / by_column, "x", most=0.4),
+        figure("the same, beyond the inputs and imports", memory["peak"] - memory["before"], "MB", most=500),
         figure("the same, p-value for a shift of 0.02 in one column", results[0].pvalue, "", most=0.05),
         figure("the same, rank of that column", results[0].columns.index.get_loc(7) + 1, "", most=1),
         figure("100 columns of 900 labels, 20,000 + 20,000 rows, peak of the process", labels["peak"], "MB"),

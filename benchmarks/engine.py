@@ -33,7 +33,7 @@ def main() -> None:
         "engine",
         [
             figure("mmd_test, 6,000 + 6,000 rows", large, "s"),
-            figure("the same, over one dense 12,000 x 12,000 x 1,000 product", large / dense, "x", most=0.85),
+            figure("the same, over one dense 12,000 x 12,000 x 1,000 product", large / dense, "x", most=0.62),
             figure("mmd_test, 2,000 + 2,000 rows", small, "s"),
             figure("alibi-detect 0.13 MMDDrift, over the same", alibi / small, "x", least=200),
             figure("mmd_test, 20,000 + 20,000 rows, peak of the process", memory["peak"], "MB", most=1000),

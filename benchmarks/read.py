@@ -18,7 +18,7 @@ import twosample_nb as ts
 
 MEGABYTES = 100
 ROWS = 10_000  # in each draw
-TARGET = 1.5
+TARGET = 1.3
 
 
 def floats(rng: np.random.Generator) -> pd.DataFrame:

@@ -62,7 +62,7 @@ def main(n: int = 2000, few: int = 128) -> None:
             figure(f"SCNTK test, three bandwidths, {n:,} + {n:,} CIFAR-10 images", exact, "s"),
             figure("the same, over the Gaussian test on the pixels", exact / gaussian, "x", most=15),
             figure("the same, peak of the process", memory["peak"], "MB", most=1500),
-            figure("per-image gradients at width 300 (scaled), over SCNTK", per_image / exact, "x", least=100),
+            figure("per-image gradients at width 300 (scaled), over SCNTK", per_image / exact, "x", least=120),
             figure("form='finite' at width 300 (scaled), over SCNTK", finite / exact, "x"),
             figure("form='pooled'", pooled, "s"),
             figure("deep_mmd_test with its training, which stops early as nothing differs", deep, "s"),

@@ -109,6 +109,8 @@ OF_COLUMNS = (*MARGINALS, Departures, WholeMoments)  # all that gives evidence o
 
 def by_name(parts: Sequence[Items]) -> Items:
     """The evidence on each distinct name."""
+    if len(parts) == 1 and len(set(parts[0].names)) == len(parts[0].names):
+        return parts[0]
     place: dict[Hashable, int] = {}
     places = [torch.tensor([place.setdefault(name, len(place)) for name in items.names]) for items in parts]
     evidence = parts[0].evidence.new_full((len(place), parts[0].evidence.shape[1]), LOG_NORM - 100)

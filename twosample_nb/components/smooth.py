@@ -18,14 +18,14 @@ import torch
 from torch import Tensor
 
 from .component import ODDS_RANGE, Component, Features, Pool, Sets, any_item
-from .evidence import band_evidence, evidence_of, relation_evidence
+from .evidence import any_way, band_evidence, relation_evidence
 from ..core.plain import plain
 from ..core.shuffles import Shuffles
 from ..encoding.views import Views
 
 # %% ../../nbs/internals/components/smooth.ipynb #951bc6d1
 HIGHEST_ORDERS = {1: 16, 2: 8, 3: 4}  # for each size of set
-MOST_FEATURES = 1600  # likewise
+MOST_FEATURES = 1000  # likewise
 LEAST_NEW = 0.2  # of a cosine's spread must be left by the earlier ones; a column with few values has few functions
 
 
@@ -66,11 +66,11 @@ def order_for(columns: int, size: int) -> int:
 
 # %% ../../nbs/internals/components/smooth.ipynb #238b7fb8
 def sinusoids(order: int) -> tuple[Tensor, Tensor]:
-    """Waves of either phase as unit vectors (waves, order) over the cosines, and the log of each one's prior."""
+    """Waves of either phase as unit vectors (waves, order) over the cosines, and each one's prior."""
     ranks, k = (torch.arange(8 * order) + 0.5) / (8 * order), torch.arange(2, order + 1)[:, None]
     waves = torch.cat([torch.cos(math.pi * k * ranks), torch.sin(math.pi * k * ranks)])
     prior = 1 / torch.cat([k, k])
-    return torch.nn.functional.normalize(waves @ cosines(ranks[:, None], order)[0].T), (prior / prior.sum()).log()
+    return torch.nn.functional.normalize(waves @ cosines(ranks[:, None], order)[0].T), prior[:, 0] / prior.sum()
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,8 +93,8 @@ class Waves(Features):
 
     def scores(self, sums: Any, shuffles: Shuffles) -> Sets:
         z = shuffles.z(sums).unflatten(0, (len(self.names), -1))
-        waves, log_prior = (each.to(z) for each in sinusoids(z.shape[1]))
-        return Sets(self.names, evidence_of(waves @ z).add_(log_prior).logsumexp(dim=1))
+        waves, prior = (each.to(z) for each in sinusoids(z.shape[1]))
+        return Sets(self.names, any_way(waves @ z, prior))
 
 
 def _weight(pool: Pool) -> float:

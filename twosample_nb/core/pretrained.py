@@ -26,7 +26,7 @@ from .options import Array, InputError
 
 # %% ../../nbs/internals/core/pretrained.ipynb #0b733ce3
 SAFE_FILES = ["*.json", "*.txt", "*.model", "*.safetensors"]
-EXTRA = 'pip install "twosample_nb[embed]", or pip install sentence-transformers'
+EXTRA = "this library's extra, [embed], or with pip install sentence-transformers"
 
 
 def _client(name: str) -> Any:

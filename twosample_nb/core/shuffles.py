@@ -92,12 +92,16 @@ class Shuffles:
         """z-scores (features, labellings), positive where x is higher. `rare` corrects for skewness."""
         if sums.shape[1] > (step := max(1, MOST_CELLS_AT_ONCE // len(self.counts))):
             return torch.cat([self.z(sums[:, k : k + step], rare=rare) for k in range(0, sums.shape[1], step)])
+        return next(self.z_in_blocks(sums, max(1, sums.shape[1]), rare=rare))
+
+    def z_in_blocks(self, sums: Any, size: int, *, rare: bool = False) -> Iterator[Tensor]:
+        """The same for `size` features at a time."""
         centred, deviation = self.centre(sums)
-        z = centred.div_(deviation).T @ self.indicator
-        if rare and self._moments[1] is not None:
-            skewness = self._moments[1] @ centred.pow_(3)
-            z *= (z * (skewness[:, None] / 3)).clamp_(min=0).add_(1).rsqrt_()
-        return z
+        for block in centred.div_(deviation).T.split(size):
+            z = block @ self.indicator
+            if rare and self._moments[1] is not None:
+                z *= (z * (block.pow(3) @ self._moments[1] / 3)[:, None]).clamp_(min=0).add_(1).rsqrt_()
+            yield z
 
     def robust(self, sums: Any) -> Tensor:
         """The same for units whose variance may depend on their sample."""
