@@ -212,7 +212,7 @@ def test_more_resamples_than_one_batch(rng):
         ({"block_size": 20}, "at least 2"),
         ({"block_size": 3, "route": "quadratic"}, "independent rows"),
         ({"channel_axis": 1}, "channel_axis"),
-        ({"embed": "bert"}, "embed must be a function"),
+        ({"embed": 3}, "embed must be a function"),
         ({"components": []}, "list of Component"),
         ({"components": [each for each in ts.default_components() if each.name == "a window"]}, "suits this kind"),
     ],

@@ -148,7 +148,7 @@ FRAME = pd.DataFrame(ROWS, columns=["a", "b"])
         ((0 * ROWS, ROWS, ROWS), {}, "All rows of train are equal"),
         ((ROWS[..., None], ROWS[..., None], np.nan * ROWS[..., None]), {}, "generated has the value nan"),
         ((ROWS, ROWS, ROWS), {"alpha": 5}, "alpha"),
-        ((ROWS, ROWS, ROWS), {"embed": "resnet"}, "embed"),
+        ((ROWS, ROWS, ROWS), {"embed": 3}, "embed"),
     ],
 )
 def test_bad_input(samples, options, message):

@@ -88,6 +88,11 @@ CASES = {
     "labels": (labels, 40, {}),
     "text": (documents, 40, {}),
     "linear text": (documents, 120, {"route": "linear"}),
+    "model": (
+        orders,
+        150,
+        {"embed": {"shop": lambda shops: np.cos(np.outer(pd.util.hash_array(np.array(shops, object)) % 97, [1, 2]))}},
+    ),
     "images": (images, 30, {}),
     "linear images": (images, 120, {"route": "linear"}),
     "long groups": (orders, 1400, {"groups": "shop"}),  # whose pairs of columns a GPU adds up in runs

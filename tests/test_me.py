@@ -305,7 +305,7 @@ def test_embedding_is_the_test_on_the_vectors(test, rng):
 def test_texts_are_embedded_and_a_bad_embedding_is_refused(test, rng):
     x, y = ([f"{k} " + "a" * rng.poisson(mean) for k in range(start, start + 40)] for start, mean in ((0, 3), (50, 9)))
     assert test(x, y, embed=lambda texts: [[text.count("a")] for text in texts], n_resamples=99, rng=0).reject
-    for embed in ("resnet", lambda texts: np.ones((3, 2))):
+    for embed in (3, lambda texts: np.ones((3, 2))):
         with pytest.raises(ts.InputError, match="embed"):
             test(x, y, embed=embed)
 

@@ -159,7 +159,7 @@ def test_mmd2_points_to_mmd_loss_when_it_drops_gradients(rng):
         assert ts.mmd2(x, y) == value
 
 
-@pytest.mark.parametrize("option", [{"whiten": 1e-4}, {"whiten": "yes"}, {"embed": "resnet"}], ids=str)
+@pytest.mark.parametrize("option", [{"whiten": 1e-4}, {"whiten": "yes"}, {"embed": 3}], ids=str)
 def test_bad_options_are_named(option):
     with pytest.raises(ts.InputError, match=next(iter(option))):
         ts.mmd_test([1, 2, 3], [4, 5, 6], **option)

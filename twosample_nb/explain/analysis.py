@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..components.component import Features, Sets
+from ..components.component import Features
 from ..components.pairs import Pairs
 from ..components.pictures import texture
 from ..components.topics import Topics
@@ -123,11 +123,8 @@ class Analysis:
         """Each component's weight and p-value, strongest first."""
         evidence = self.evidence
         pvalues = {name: permutation_pvalue(values) for name, values in evidence.statistics.items()}
-        said = {
-            field: {name: getattr(each, field) for name, each in evidence.components.items()}
-            for field in ("hint", "family")
-        }
-        table = pd.DataFrame({"weight": evidence.weights, "pvalue": pvalues, **said})
+        about = pd.DataFrame.from_dict(evidence.about, "index", columns=["hint", "family"])
+        table = pd.DataFrame({"weight": evidence.weights, "pvalue": pvalues}).join(about)
         return table.rename_axis("name").sort_values(["pvalue", "weight"], ascending=[True, False])
 
     @cached_property
@@ -308,15 +305,12 @@ class Analysis:
     @cached_property
     def _set(self) -> list[Finding]:
         """The set of columns that carried the evidence, if the strongest component searches over sets."""
-        component = self.evidence.strongest
-        sets = self.evidence.items.get(component.feature_classes[0])
-        if not isinstance(sets, Sets):
+        if (component := self.evidence.strongest) not in self.evidence.sets:
             return []
+        sets, (hint, _) = self.evidence.items[self.evidence.sets[component]], self.evidence.about[component]
         best: Any = sets.names[int(sets.evidence[:, 0].argmax())]
         columns = tuple(name for name in self.subsample.encoder.columns.names if name in best)
-        return [
-            PatternFinding(component=component.name, hint=component.hint, columns=columns, pvalue=self.evidence.pvalue)
-        ]
+        return [PatternFinding(component=component, hint=hint, columns=columns, pvalue=self.evidence.pvalue)]
 
     @cached_property
     def evidence_columns(self) -> tuple[Hashable, ...]:

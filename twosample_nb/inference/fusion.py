@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from ..components.component import Component, Features, Items, Pool, default_components
+from ..components.component import Component, Features, Items, Pool, Sets, default_components
 from ..core.containers import listed
 from ..core.options import Array, InputError, check_positive
 from ..core.permutations import fuse, neg_log_pvalues, permutation_pvalue, snap_ties
@@ -53,7 +53,8 @@ class Evidence:
     fused: Array
     items: dict[type[Features], Items]
     rows: list[Array] = field(default_factory=list)  # each component's statistics before they became one
-    components: dict[str, Component] = field(default_factory=dict)
+    about: dict[str, tuple[str, str]] = field(default_factory=dict)  # each component's hint and family
+    sets: dict[str, type[Features]] = field(default_factory=dict)  # the items of those that search over sets
 
     @property
     def pvalue(self) -> float:
@@ -61,10 +62,10 @@ class Evidence:
         return permutation_pvalue(self.fused)
 
     @property
-    def strongest(self) -> Component:
-        """The component that adds most to the fused statistic of the real labelling."""
+    def strongest(self) -> str:
+        """The name of the component that adds most to the fused statistic of the real labelling."""
         terms = neg_log_pvalues(np.stack(list(self.statistics.values())))[:, 0] + np.log(list(self.weights.values()))
-        return list(self.components.values())[int(terms.argmax())]
+        return list(self.weights)[int(terms.argmax())]
 
 
 def _statistic(component: Component, scores: Mapping[type[Features], Any], count: int) -> Array:
@@ -109,7 +110,10 @@ def fused_evidence(
     statistics = {each.name: own[0] if len(own) == 1 else fuse(own) for each, own in zip(weights, rows, strict=True)}
     shares = {each.name: weight / sum(weights.values()) for each, weight in weights.items()}
     fused = fuse(np.stack(list(statistics.values())), list(shares.values()))
-    return Evidence(statistics, shares, fused, items, rows, {each.name: each for each in weights})
+    sets = {each.name: kind for each in weights for kind in each.feature_classes if isinstance(items.get(kind), Sets)}
+    return Evidence(
+        statistics, shares, fused, items, rows, {each.name: (each.hint, each.family) for each in weights}, sets
+    )
 
 
 def score(model: Model, sums: UnitSums, shuffles: Shuffles, weights: Mapping[Component, float]) -> Evidence:

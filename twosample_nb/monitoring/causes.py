@@ -22,21 +22,25 @@ def causes_of(
 ) -> list[Cause]:
     """The causes behind these findings, which come clearest first. `evidence` is a check's `by_column`."""
     plain: dict[Hashable, list[ReadingFinding | SchemaFinding]] = {}
-    for each in findings:
-        if each.column is not None and each.measure not in FAMILIES["relation"]:
+    unmatched: dict[Hashable, str] = {}
+    for each in (each for each in findings if each.column is not None):
+        if each.measure in (*FAMILIES["relation"], "void"):
+            unmatched.setdefault(each.column, UNMATCHED)
+        elif isinstance(each, ReadingFinding) and each.rule and each.measure in SELECTABLE:
+            unmatched.setdefault(each.column, in_words(each))
+        else:
             plain.setdefault(each.column, []).append(each)
-    unmatched = [each.column for each in findings if each.measure in FAMILIES["relation"]]
     damaged = [
         name for name, own in plain.items() if name in unmatched or any(f.measure not in SELECTABLE for f in own)
     ]
-    names = damaged or unmatched[:1] or list(plain)[:1]
+    names = damaged or list(unmatched)[:1] or list(plain)[:1]
     kind, sizes = VALUES if damaged or unmatched else MIX, {name: evidence.get(name, (1, 1))[0] for name in names}
     return [
         Cause(
             name,
             kind,
             sizes[name] / sum(sizes.values()),
-            in_words(plain[name][0]) if name in plain else UNMATCHED,
+            in_words(plain[name][0]) if name in plain else unmatched[name],
             (name, VALUES) if kind == MIX else None,
         )
         for name in sorted(names, key=lambda name: -sizes[name])
