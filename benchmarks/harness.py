@@ -23,6 +23,7 @@ PEERS = {
     "hyppo": ["hyppo==0.5.2"],
     "goodpoints": ["goodpoints==0.6.3", "scipy"],
     "nannyml": ["nannyml==0.13.1", "statsmodels"],
+    "changeforest": ["changeforest==1.2.1", "pandas"],
     "evidently": ["evidently==0.7.23", "pandas<3"],
 }
 

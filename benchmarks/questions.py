@@ -2,15 +2,15 @@
 
     python benchmarks/questions.py [PROBLEM ...]
 
-Each problem takes a generator and returns its scores, which are averaged over the trials. Real data comes from the
-folder named by TWOSAMPLE_DATA.
+Each problem takes a generator and returns its scores, which are averaged over the trials. `question_peers.py` gives
+the same problems to other tools. Real data comes from the folder named by TWOSAMPLE_DATA.
 """
 
 import json
 import os
 import sys
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -69,56 +69,62 @@ def hire_model() -> tuple[Any, pd.DataFrame]:
     ]
 
 
-def harm(rng: Rng, keep: Any, damage: Callable[[pd.DataFrame], pd.DataFrame]) -> Scores:
-    model, rows = hire_model()
+HARMS: dict[str, tuple[Any, Callable[[Rng, pd.DataFrame], pd.DataFrame]]] = {  # who is in y, and what is done to it
+    "impact_of_warmer_hours": (lambda rows: rows.temp**2, lambda rng, y: y),
+    "impact_of_a_capped_temperature": (None, lambda rng, y: y.assign(temp=y.temp.clip(upper=0.4))),
+    "impact_of_partly_shuffled_hours": (
+        None,
+        lambda rng, y: y.assign(hr=y.hr.mask(rng.random(len(y)) < 0.6, rng.permutation(y.hr))),
+    ),
+}
+
+
+def harmed(name: str, rng: Rng) -> tuple[Any, pd.DataFrame, pd.DataFrame, float]:
+    """The model, labelled x, the inputs of y, and the true mean absolute error there."""
+    (model, rows), (keep, damage) = hire_model(), HARMS[name]
     x, y = halves(rng, rows, 2000, keep)
-    true = np.abs(model.predict(inputs := damage(y[INPUTS])) - y.cnt).mean()
+    inputs = damage(rng, y[INPUTS])
+    return model, x, inputs, np.abs(model.predict(inputs) - y.cnt).mean()
+
+
+def harm(name: str, rng: Rng) -> Scores:
+    model, x, inputs, true = harmed(name, rng)
     found = ts.impact(model, x, inputs, target="cnt", metric="mae", rng=rng)
     return {"relative error": abs(found.estimate / true - 1), "interval holds": found.low <= true <= found.high}
 
 
-def impact_of_warmer_hours(rng: Rng) -> Scores:
-    return harm(rng, lambda rows: rows.temp**2, lambda y: y)
-
-
-def impact_of_a_capped_temperature(rng: Rng) -> Scores:
-    return harm(rng, None, lambda y: y.assign(temp=y.temp.clip(upper=0.4)))
-
-
-def impact_of_partly_shuffled_hours(rng: Rng) -> Scores:
-    return harm(rng, None, lambda y: y.assign(hr=y.hr.mask(rng.random(len(y)) < 0.6, rng.permutation(y.hr))))
-
-
-def points(rows: Any, true: Sequence[int], rng: Rng) -> Scores:
-    """Whether there are as many points as there should be, each within 3% of the length, and in its interval."""
-    found = ts.change_points(rows, rng=rng).points
-    if len(found) != len(true) or not true:
-        return {"right": len(found) == len(true)}
-    holds = (found.low <= true) & (found.high >= true)
-    return {"right": (abs(found.row - true) <= 0.03 * len(rows)).all(), "interval holds": holds.mean()}
-
-
-def points_of_stronger_wines(rng: Rng) -> Scores:
+def stronger_wines(rng: Rng) -> tuple[Any, list[int]]:
     rows = wines().sample(frac=1, random_state=rng).reset_index(drop=True)
-    return points(rows.assign(alcohol=rows.alcohol + 0.5 * (rows.index >= 900)), [900], rng)
+    return rows.assign(alcohol=rows.alcohol + 0.5 * (rows.index >= 900)), [900]
 
 
-def points_of_a_noisy_spell(rng: Rng) -> Scores:
+def noisy_spell(rng: Rng) -> tuple[Any, list[int]]:
     rows = memory(rng, 3000, 5, 0.5)
     rows[1000:1600, 2] *= 1.7
-    return points(rows, [1000, 1600], rng)
+    return rows, [1000, 1600]
 
 
-def no_points_in_shuffled_wines(rng: Rng) -> Scores:
-    return points(wines().sample(frac=1, random_state=rng), [], rng)
+SEQUENCES: dict[str, Callable[[Rng], tuple[Any, list[int]]]] = {  # the rows, and their true change points
+    "points_of_stronger_wines": stronger_wines,
+    "points_of_a_noisy_spell": noisy_spell,
+    "no_points_in_shuffled_wines": lambda rng: (wines().sample(frac=1, random_state=rng), []),
+    "no_points_in_long_memory": lambda rng: (memory(rng, 2000, 3, 0.9), []),
+    "no_points_in_short_memory": lambda rng: (memory(rng, 600, 10, 0.3), []),
+}
 
 
-def no_points_in_long_memory(rng: Rng) -> Scores:
-    return points(memory(rng, 2000, 3, 0.9), [], rng)
+def are_right(found: Sequence[int], true: Sequence[int], rows: int) -> bool:
+    """Whether there are as many points as there should be, each within 3% of the length."""
+    return len(found) == len(true) and bool((np.abs(np.subtract(found, true)) <= 0.03 * rows).all())
 
 
-def no_points_in_short_memory(rng: Rng) -> Scores:
-    return points(memory(rng, 600, 10, 0.3), [], rng)
+def points(name: str, rng: Rng) -> Scores:
+    rows, true = SEQUENCES[name](rng)
+    found = ts.change_points(rows, rng=rng).points
+    scores: Scores = {"right": are_right(found.row.tolist(), true, len(rows))}
+    if true and len(found) == len(true):
+        scores["interval holds"] = ((found.low <= true) & (found.high >= true)).mean()
+    return scores
 
 
 def sameness_at_the_margin(rng: Rng) -> Scores:
@@ -133,7 +139,15 @@ def sameness_of_equal_hours(rng: Rng) -> Scores:
 
 
 TRIALS = {"causes": 10, "impact": 20, "points": 30, "no": 100, "sameness": 200}
-PROBLEMS = {name: each for name, each in dict(globals()).items() if "_" in name and name.split("_")[0] in TRIALS}
+PROBLEMS: dict[str, Callable[[Rng], Scores]] = {
+    **{
+        each.__name__: each
+        for each in (causes_of_warmer_hours, causes_of_rain_and_other_units, causes_of_shuffled_acidity)
+    },
+    **{name: partial(harm, name) for name in HARMS},
+    **{name: partial(points, name) for name in SEQUENCES},
+    **{each.__name__: each for each in (sameness_at_the_margin, sameness_of_equal_hours)},
+}
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ Real data comes from the folder named by TWOSAMPLE_DATA.
 
 import os
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -48,14 +48,13 @@ FAULTS = {
 def faulty(rng: Rng, problem: str) -> Pair:
     name, n, rule, column, step = FAULTS[problem]
     x, y = halves(rng, table(name), n)
-    return (x, y.assign(**{column: y[column] + step * y.eval(rule)})), problem
+    return (x, y.assign(**{column: y[column] + step * y.eval(rule)})), (column, y.eval(rule).to_numpy())
 
 
-def located(samples: Pair, problem: str, rng: int) -> Outcome:
-    result, (_, _, rule, column, _) = ts.compare(*samples, rng=rng), FAULTS[problem]
-    is_found = False
+def located(samples: Pair, fault: tuple[str, Any], rng: int, n_resamples: int = 999) -> Outcome:
+    result, (column, changed), is_found = ts.compare(*samples, n_resamples=n_resamples, rng=rng), fault, False
     if len(result.segments):
-        named, changed = result.segment_rows(0)[1], samples[1].eval(rule).to_numpy()
+        named = result.segment_rows(0)[1]
         is_found = result.segments.column[0] == column and 2 * (named & changed).sum() >= (named | changed).sum()
     return Outcome(bool(is_found), {"detected": int(result.detected), "segments": len(result.segments)})
 
@@ -66,6 +65,32 @@ FOUND = Experiment(
     faulty,
     [{"problem": problem} for problem in FAULTS],
     {"compare": located},
+    50,
+)
+
+LABELS = {
+    "census": ["work", "education", "marital", "job", "role", "race", "sex"],
+    "flights": ["carrier", "origin", "dest"],
+}
+NUMBERS = {"census": ["age", "hours"], "flights": FLIGHTS[:5]}
+
+
+def random_fault(rng: Rng, data: str, shift: float) -> Pair:
+    """A random column moves by `shift` standard deviations in 1.5% to 6% of the rows, named by two labels."""
+    (x, y), changed = halves(rng, table(data), 3000), np.zeros(3000, bool)
+    while not 0.015 < changed.mean() < 0.06:
+        labels = y[list(rng.choice(LABELS[data], 2, replace=False))]
+        changed = (labels == labels.iloc[rng.integers(len(y))]).all(axis=1).to_numpy()
+    column = rng.choice(NUMBERS[data])
+    return (x, y.assign(**{column: y[column] + round(shift * x[column].std()) * changed})), (column, changed)
+
+
+RANDOM = Experiment(
+    "random_faults",
+    "The same with 199 resamples, for a shift of a random column inside a random segment of two labels.",
+    random_fault,
+    [{"data": data, "shift": shift} for data in LABELS for shift in (0.6, 1)],
+    {"compare": partial(located, n_resamples=199)},
     50,
 )
 
@@ -135,7 +160,7 @@ COVERAGE = Experiment(
     lambda _, setting: 20 if setting["change"] == "parity" else 200,
 )
 
-STUDIES = [FOUND, COVERAGE, IN_VAIN]
+STUDIES = [FOUND, RANDOM, COVERAGE, IN_VAIN]
 
 if __name__ == "__main__":
     harness.run_studies(STUDIES, FOLDER)

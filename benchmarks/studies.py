@@ -1,10 +1,11 @@
-"""Long simulations of `compare`: its power, what each component adds, its explanations, and the switch of routes.
+"""Long simulations of `compare`: its power, what each family adds, its explanations, and the switch of routes.
 
     python benchmarks/studies.py [--fresh] [NAME ...]
 
 Each study resumes its table in nbs/evaluation/results/studies. Real data comes from the folder named by TWOSAMPLE_DATA.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 import problems
 from harness import ROOT, run_studies
+from held_out import HELD_OUT
 from problems import Pair, Rng
 
 import twosample_nb as ts
@@ -23,19 +25,21 @@ FOLDER = ROOT / "nbs" / "evaluation" / "results" / "studies"
 
 
 def with_ablation(x: Any, y: Any, rng: int, n_resamples: int) -> Outcome:
-    """The verdict, its p-value, and for each component how much the p-value's logarithm rises without it."""
+    """The verdict, and for each family of components whether leaving it out gains (1) or loses (-1) the rejection."""
     r = ts.compare(x, y, n_resamples=n_resamples, rng=rng)
-    evidence, tally = r.analysis.evidence, {"pvalue": r.pvalue}
-    statistics, weights = np.stack(list(evidence.statistics.values())), np.array(list(evidence.weights.values()))
-    odds = weights[:, None] * np.exp(neg_log_pvalues(statistics).clip(max=300))
-    for k, name in enumerate(evidence.statistics):
-        tally[name] = np.log(permutation_pvalue(np.delete(odds, k, axis=0).sum(axis=0), 1e-9) / r.pvalue)
+    evidence, tally = r.analysis.evidence, {}
+    table = r.statistics.loc[list(evidence.statistics)]
+    odds = table.weight.to_numpy()[:, None] * np.exp(
+        neg_log_pvalues(np.stack([*evidence.statistics.values()])).clip(max=300)
+    )
+    for family in table.family.unique():
+        tally[family] = int(permutation_pvalue(odds[table.family != family].sum(axis=0), 1e-9) <= r.alpha) - r.reject
     return Outcome(r.reject, tally)
 
 
 def power(name: str, family: dict[str, problems.Problem], trials: int, n_resamples: int) -> Experiment:
-    protocol = f"""compare at alpha = 0.05 with {n_resamples} resamples. The tally adds up the p-values, and for each
-    component the rise in log p when it is left out."""
+    protocol = f"""compare at alpha = 0.05 with {n_resamples} resamples. The tally counts, for each family of
+    components, the rejections that are gained less those that are lost when it is left out."""
     settings, method = [{"problem": problem} for problem in family], partial(with_ablation, n_resamples=n_resamples)
     return Experiment(name, protocol, lambda rng, problem: family[problem](rng), settings, {"compare": method}, trials)
 
@@ -107,7 +111,30 @@ SWITCH = Experiment(
     100,
 )
 
+
+def told(x: Any, y: Any, rng: int) -> bool:
+    """The test on the right columns alone, with Bonferroni's correction for every set of their size."""
+    return ts.compare(x, y, rng=rng).pvalue <= 0.05 / math.comb(x.shape[1] + 3, 3)
+
+
+TOLD = Experiment(
+    "told",
+    "compare, 999 resamples, on the clean problem, at 0.05 over the number of sets of its size in the table.",
+    lambda rng, problem: problems.LOW_DIMENSIONAL[problem](rng),
+    [{"problem": name} for name in problems.LOW_DIMENSIONAL],
+    {"compare": lambda x, y, rng: Outcome(told(x, y, rng), {})},
+    100,
+)
+CLUTTERED = {
+    f"{name}, {count}": problems.cluttered(each, count)
+    for name, each in problems.LOW_DIMENSIONAL.items()
+    for count in (3, 10, 30)
+}
+
 STUDIES = [
+    power("cluttered", CLUTTERED, 100, n_resamples=199),
+    TOLD,
+    power("held_out", HELD_OUT, 100, n_resamples=199),
     power("standard", problems.STANDARD, 100, n_resamples=999),
     power("published", problems.PUBLISHED, 200, n_resamples=199),
     power("further", problems.FURTHER, 100, n_resamples=199),

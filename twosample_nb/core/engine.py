@@ -61,7 +61,7 @@ def upper_tiles(kernel: FittedKernel, rows: Tensor, label: str) -> Iterator[tupl
 
 def times(matrix: Tensor) -> Callable[[Tensor], Tensor]:
     """A function that multiplies a tile by this matrix. On a CPU it uses oneDNN, which on AMD's is much the faster."""
-    if matrix.device.type != "cpu" or matrix.dtype != torch.float32 or not torch.backends.mkldnn.is_available():  # type: ignore[no-untyped-call]
+    if matrix.device.type != "cpu" or matrix.dtype != torch.float32 or not torch.backends.mkldnn.is_available():
         return lambda tile: tile @ matrix
     prepared = matrix.T.contiguous().to_mkldnn()
     return lambda tile: torch.nn.functional.linear(tile.to_mkldnn(), prepared).to_dense()

@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
+from tqdm.auto import tqdm
 
 from .images import as_images
 from .isolation import isolated
@@ -44,10 +45,17 @@ def _checksum(folder: Path) -> str:
     return digest.hexdigest()[:40]
 
 
+class _LateBar(tqdm):  # type: ignore[misc]
+    """A progress bar that shows only if the work takes long, as a download does and a look into the cache does not."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options | {"delay": 2, "leave": False})
+
+
 def _downloaded(name: str, revision: str | None) -> Path:
     hub = _client("huggingface_hub")
     try:
-        return Path(hub.snapshot_download(name, revision=revision, allow_patterns=SAFE_FILES))
+        return Path(hub.snapshot_download(name, revision=revision, allow_patterns=SAFE_FILES, tqdm_class=_LateBar))
     except Exception as error:  # the hub's own, and those of whichever HTTP client it uses
         raise InputError(
             f"The model {name!r} is not a folder here, and could not be had from the Hugging Face hub. Check its name, "
