@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from .images import as_images
 from .isolation import isolated
@@ -49,7 +49,10 @@ class _LateBar(tqdm):  # type: ignore[misc]
     """A progress bar that shows only if the work takes long, as a download does and a look into the cache does not."""
 
     def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options | {"delay": 2, "leave": False})
+        super().__init__(*args, **options | {"leave": False})
+
+    def display(self, *args: Any, **options: Any) -> bool:
+        return bool(self.format_dict["elapsed"] > 2 and super().display(*args, **options))
 
 
 def _downloaded(name: str, revision: str | None) -> Path:

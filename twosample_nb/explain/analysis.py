@@ -327,7 +327,9 @@ class Analysis:
         columns = [
             each for each in self.columns[1] if each.pvalue <= self.alpha and each.name not in self.totals.rare_terms
         ]
-        sets = [] if columns else self._set  # a changed column upsets its relations too, and is the plainer account
+        changed, is_plain = {each.column for each in columns}, any(each.pvalue <= self.pvalue for each in columns)
+        # A changed column upsets its relations too, and is the plainer account, unless it only hints at a larger set.
+        sets = [each for each in self._set if not changed or (changed < {*each.named_columns} and not is_plain)]
         wants_places = (
             not self._found
             and not sets
