@@ -19,32 +19,36 @@ def tilt(columns: int, ratio: Callable[[Array], Array], n: int = 400) -> Problem
     return problem
 
 
-def modes_on_a_circle(rng: Rng) -> Pair:
-    (x, y), angles = normal(rng, 300, 2), 2 * np.pi * rng.integers(7, size=(2, 300)) / 7 + rng.random()
-    centres = 12 * np.dstack([np.cos(angles), np.sin(angles)])
-    return x + centres[0], y * [1.22, 0.82] + centres[1]
+def modes_in_a_row(rng: Rng) -> Pair:
+    """Six modes along a diagonal, which lean the other way in y."""
+    (x, y), places = normal(rng, 300, 2), rng.integers(6, size=(2, 300, 1))
+    return x @ [[1, 0.2], [0, 1]] + places[0] * [7, 4], y @ [[1, -0.2], [0, 1]] + places[1] * [7, 4]
 
 
-def one_mode_moves(rng: Rng) -> Pair:
-    (x, y), centres, (of_x, of_y) = normal(rng, 300, 3), 9 * rng.standard_normal((5, 3)), rng.integers(5, size=(2, 300))
-    return x + centres[of_x], y + centres[of_y] + 0.45 * (of_y == 0)[:, None]
+def one_flatter_mode(rng: Rng) -> Pair:
+    (x, y), centres, (of_x, of_y) = (
+        normal(rng, 400, 3),
+        10 * rng.standard_normal((4, 3)),
+        rng.integers(4, size=(2, 400)),
+    )
+    return x + centres[of_x], y * np.where((of_y == 0)[:, None], [1.4, 1, 0.6], 1) + centres[of_y]
 
 
-def noisier_wave(rng: Rng) -> Pair:
-    along, noise = rng.uniform(0, 10, (2, 250)), rng.standard_normal((2, 250)) * [[0.15], [0.21]]
-    return tuple(np.dstack([along, np.sin(along) + noise]))
+def noisier_helix(rng: Rng) -> Pair:
+    turn, noise = rng.uniform(0, 12, (2, 300)), rng.standard_normal((2, 300, 3)) * np.reshape([0.1, 0.125], (2, 1, 1))
+    return tuple(np.dstack([np.cos(turn), np.sin(turn), turn / 4]) + noise)
 
 
-def thicker_moons(rng: Rng) -> Pair:
-    angles, side = rng.uniform(0, np.pi, (2, 250)), rng.choice([-1, 1], (2, 250, 1))
-    moons = side * np.dstack([np.cos(angles) - 0.5, np.sin(angles) - 0.25])
-    return tuple(moons + rng.standard_normal((2, 250, 2)) * np.reshape([0.06, 0.085], (2, 1, 1)))
+def sharper_cross(rng: Rng) -> Pair:
+    along, noise = normal(rng, 300, 2)
+    slopes = rng.choice([-1, 1], (2, 300))
+    return tuple(np.dstack([along.T, slopes * along.T + noise.T * [[0.2], [0.14]]]))
 
 
-def three_flags(rng: Rng) -> Pair:
-    flags = rng.random((2, 500, 3)) < 0.5
-    flags[1, :, 2] = flags[1, :, 0] ^ flags[1, :, 1] ^ (rng.random(500) < 0.37)
-    return tuple(flags.astype(float))
+def spread_follows_a_flag(rng: Rng) -> Pair:
+    flags, values = rng.random((2, 400)) < 0.5, rng.standard_normal((2, 400))
+    values[1] *= np.where(flags[1], 1.2, 0.8)
+    return tuple(np.dstack([flags, values]))
 
 
 def beside_related_columns(problem: Problem) -> Problem:
@@ -61,16 +65,21 @@ def beside_related_columns(problem: Problem) -> Problem:
 
 
 CLEAN: dict[str, Problem] = {
-    "tilted_column": tilt(1, lambda v: 1 + 0.32 * np.sin(2.5 * v[:, 0])),
-    "tilted_pair": tilt(2, lambda v: 1 + 0.55 * np.sin(1.5 * v[:, 0]) * np.cos(2 * v[:, 1])),
-    "a_dent": tilt(2, lambda v: 1 - 0.75 * np.exp(-np.square(v - [0.4, -0.3]).sum(axis=1) / 0.4)),
-    **{each.__name__: each for each in (modes_on_a_circle, one_mode_moves, noisier_wave, thicker_moons, three_flags)},
+    "tilted_column": tilt(1, lambda v: 1 + 0.35 * np.cos(3 * v[:, 0] + 1)),
+    "tilted_pair": tilt(2, lambda v: 1 + 0.45 * np.sin(1.6 * (v[:, 0] - v[:, 1]))),
+    "a_ridge": tilt(2, lambda v: 1 + 1.5 * np.exp(-np.square(v[:, 1] - v[:, 0] ** 2 + 1) / 0.2)),
+    **{
+        each.__name__: each
+        for each in (modes_in_a_row, one_flatter_mode, noisier_helix, sharper_cross, spread_follows_a_flag)
+    },
 }
 HELD_OUT: dict[str, Problem] = {
     **CLEAN,
     **{f"{name}, 3 unrelated": cluttered(each) for name, each in CLEAN.items()},
     **{f"{name}, 5 related": beside_related_columns(each) for name, each in CLEAN.items()},
-    "flights_longer": damaged("nyc_flights.csv.zip", "air_time", lambda rng, v: v + 4, 300),
-    "flights_mismatched": damaged("nyc_flights.csv.zip", "arr_delay", mismatched(0.2), 300),
-    "wine_sweeter": damaged("winequality-white.csv", "residual sugar", lambda rng, v: 1.08 * v, 200),
+    "flights_earlier": damaged("nyc_flights.csv.zip", "dep_delay", lambda rng, v: v - 1, 200),
+    "bikes_mismatched": damaged("bike_hour.csv", "atemp", mismatched(0.05), 200),
+    "wine_more_acid": damaged(
+        "winequality-white.csv", "fixed acidity", lambda rng, v: v * rng.uniform(1, 1.04, len(v)), 200
+    ),
 }

@@ -340,6 +340,23 @@ def jitter(rng: Rng, y: Array, share: float) -> Array:
     return np.where(some(rng, y, share), [np.roll(image, rng.integers(-1, 2, 2), (0, 1)) for image in y], y)
 
 
+def noisier_wave(rng: Rng) -> Pair:
+    along, noise = rng.uniform(0, 10, (2, 250)), rng.standard_normal((2, 250)) * [[0.15], [0.21]]
+    return tuple(np.dstack([along, np.sin(along) + noise]))
+
+
+def thicker_moons(rng: Rng) -> Pair:
+    angles, side = rng.uniform(0, np.pi, (2, 250)), rng.choice([-1, 1], (2, 250, 1))
+    moons = side * np.dstack([np.cos(angles) - 0.5, np.sin(angles) - 0.25])
+    return tuple(moons + rng.standard_normal((2, 250, 2)) * np.reshape([0.06, 0.085], (2, 1, 1)))
+
+
+def three_flags(rng: Rng) -> Pair:
+    flags = rng.random((2, 500, 3)) < 0.5
+    flags[1, :, 2] = flags[1, :, 0] ^ flags[1, :, 1] ^ (rng.random(500) < 0.37)
+    return tuple(flags.astype(float))
+
+
 def damaged(name: str, column: Any, damage: Callable[[Rng, Any], Any], n: int) -> Problem:
     """Two draws from a real table, with `damage` applied to one column of y."""
 
@@ -449,6 +466,7 @@ FURTHER: dict[str, Problem] = {
     "few_levels": partial(categories, levels=5, wobble=0.32),
     "many_levels": partial(categories, levels=80, wobble=0.55),
     **{each.__name__: each for each in (informative_gaps, adult_tilted, adult_corner, flights_tilted, bikes_by_year)},
+    **{f"{each.__name__}_among_others": cluttered(each) for each in (noisier_wave, thicker_moons, three_flags)},
     "wine_stronger": damaged(
         "winequality-white.csv", "alcohol", lambda rng, v: v + 0.2 * rng.random(len(v)) + 0.03, 200
     ),

@@ -64,6 +64,11 @@ class Pool:
         ranked = np.sort(self.views["values"][:1000], axis=0)
         return np.flatnonzero((ranked[1:] > ranked[:-1]).sum(axis=0) + 1 >= LEAST_VALUES)
 
+    @property
+    def has_named_points(self) -> bool:
+        """Whether each coordinate of the points belongs to one column, as that of the scores does."""
+        return "scores" in self and self["scores"].shape == self["points"].shape and self.encoder.columns.has_cells
+
     def columns_at(self, places: Iterable[int]) -> tuple[Hashable, ...]:
         """The user's columns behind these places among the scores."""
         return tuple(dict.fromkeys(self.encoder.scores[k].column for k in places))

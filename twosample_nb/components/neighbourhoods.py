@@ -77,7 +77,11 @@ class Isolation(Features):
 
     @classmethod
     def fit(cls, pool: Pool, rng: np.random.Generator) -> Self:
-        distances = pool["distances"][:REFERENCE_ROWS]
+        return cls.of(pool["distances"][:REFERENCE_ROWS])
+
+    @classmethod
+    def of(cls, distances: Tensor) -> Self:
+        """The features for pooled rows with these squared distances (rows, landmarks)."""
         nearest = distances.topk(2, dim=0, largest=False).values[1]
         floor = float(0.1 * nearest.median() + 1e-4 * nearest.mean() + 1e-7 * distances.mean() + 1e-10)
         remoteness = cls(nearest, floor, torch.empty(0))({"distances": distances})[:, 1]

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['HIGHEST_ORDERS', 'MOST_FEATURES', 'LEAST_NEW', 'a_wave', 'STRETCH', 'BAND_RATIO', 'a_relation', 'cosines', 'Basis',
-           'order_for', 'sinusoids', 'Waves', 'bands_of', 'Relations']
+           'order_for', 'sinusoids', 'Waves', 'bands_of', 'decorrelated', 'Relations']
 
 # %% ../../nbs/internals/components/smooth.ipynb #ee236d0c
 import itertools
@@ -19,6 +19,7 @@ from torch import Tensor
 
 from .component import ODDS_RANGE, Component, Features, Pool, Sets, any_item
 from .evidence import any_way, band_evidence, relation_evidence
+from ..core.options import Array
 from ..core.plain import plain
 from ..core.shuffles import Shuffles
 from ..encoding.views import Views
@@ -121,9 +122,28 @@ def bands_of(size: int, order: int) -> tuple[Tensor, Tensor]:
     return torch.cat([torch.eye(len(k)), wide]), (prior / prior.sum()).log()
 
 
+def decorrelated(bands: Tensor, correlations: Tensor) -> Tensor:
+    """The bands of each set, scaled so that a sum of correlated z^2 has a chi-squared's variance (Satterthwaite)."""
+    means = correlations.diagonal(dim1=1, dim2=2) @ bands.T
+    half_variances = ((bands @ correlations.square()) * bands).sum(dim=2)
+    return bands * (means / half_variances.clamp(min=1e-6))[..., None].clamp(max=1)
+
+
+def _blocks(pool: Pool) -> list[tuple[Array, int]]:
+    """Matrices (sets, size) of places among the scores, each with its order."""
+    continuous, width, blocks = pool.continuous.tolist(), pool["scores"].shape[1], []
+    for size, least in ((2, 2), (3, 1)):  # order 1 of two columns is left to the correlations
+        if (order := order_for(len(continuous), size)) >= least:
+            blocks.append((list(itertools.combinations(continuous, size)), order))
+        if order_for(width, size) >= least and pool.encoder.columns.has_cells:
+            sets = (own for own in itertools.combinations(range(width), size) if len(pool.columns_at(own)) == size)
+            blocks.append(([own for own in sets if 3 - size <= len({*own} & {*continuous}) < size], least))
+    return [(np.array(sets), order) for sets, order in blocks if sets]
+
+
 @dataclass(frozen=True, eq=False)
 class Relations(Features):
-    """Products within sets of columns. For each size, there is a matrix (sets, size) and an order."""
+    """Products within sets of columns. Each block of sets has a matrix (sets, size) and an order."""
 
     view, is_costly = "scores", True
     names: list[Hashable]
@@ -134,16 +154,16 @@ class Relations(Features):
 
     @classmethod
     def fit(cls, pool: Pool, rng: np.random.Generator) -> Self | None:
-        places = pool.continuous
-        orders = {size: order for size in (2, 3) if (order := order_for(len(places), size)) > 3 - size}
-        if not orders:  # order 1 of two columns is left to the correlations
+        if not (blocks := _blocks(pool)):
             return None
-        sets = tuple(torch.combinations(torch.arange(len(places)), size) for size in orders)
-        names: list[Hashable] = [pool.columns_at(places[own]) for each in sets for own in each.numpy()]
-        basis = Basis.fit(pool["scores"], torch.from_numpy(places), max(orders.values()), STRETCH)
-        fitted, evidence = cls(names, basis, sets, tuple(orders.values())), []
+        orders = tuple(order for _, order in blocks)
+        places = np.unique(np.concatenate([own.ravel() for own, _ in blocks]))
+        sets = tuple(torch.from_numpy(np.searchsorted(places, own)) for own, _ in blocks)
+        names: list[Hashable] = [pool.columns_at(own) for each, _ in blocks for own in each]
+        basis = Basis.fit(pool["scores"], torch.from_numpy(places), max(orders), STRETCH)
+        fitted, evidence = cls(names, basis, sets, orders), []
         products = fitted({"scores": pool["scores"][:2000]})
-        for z, bands, log_prior in fitted._by_size((products.sum(dim=0) / (products.norm(dim=0) + 1e-6))[:, None]):
+        for z, bands, log_prior in fitted._by_block((products.sum(dim=0) / (products.norm(dim=0) + 1e-6))[:, None]):
             by_band = band_evidence(bands @ z.square(), bands.sum(dim=1, keepdim=True)) + log_prior[:, None]
             evidence.append(by_band.logsumexp(dim=(0, 1)) - math.log(len(z)))
         return replace(fitted, pooled_odds=float(torch.cat(evidence).exp().mean().clamp(*ODDS_RANGE)))
@@ -160,8 +180,8 @@ class Relations(Features):
             blocks.append(product.flatten(0, 1))
         return torch.cat(blocks).T
 
-    def _by_size(self, z: Tensor) -> list[tuple[Tensor, Tensor, Tensor]]:
-        """For each size, its part of z as (sets, coefficients, labellings), its bands and their log priors."""
+    def _by_block(self, z: Tensor) -> list[tuple[Tensor, Tensor, Tensor]]:
+        """For each block, its part of z as (sets, coefficients, labellings), its bands and their log priors."""
         found, start = [], 0
         for sets, order in zip(self.sets, self.orders, strict=True):
             bands, log_prior = bands_of(sets.shape[1], order)
@@ -171,12 +191,12 @@ class Relations(Features):
 
     def scores(self, sums: Any, shuffles: Shuffles) -> Sets:
         sums, share = shuffles.tensor(sums), float(shuffles.design.is_x.mean())
-        pooled = sums.sum(dim=0).float() / (shuffles.centre(sums)[0].norm(dim=0) + 1e-6)
-        sizes = zip(self._by_size(shuffles.z(sums)), self._by_size(pooled[:, None]), strict=True)
-        evidence = [
-            relation_evidence(z, own, bands, prior, share).logsumexp(dim=1) - math.log(len(z))
-            for (z, bands, prior), (own, *_) in sizes
-        ]
+        centred = shuffles.centre(sums)[0].T
+        norms, evidence = centred.norm(dim=1, keepdim=True) + 1e-6, []
+        parts = map(self._by_block, (shuffles.z(sums), sums.sum(dim=0).float()[:, None] / norms, centred / norms))
+        for (z, bands, log_prior), (pooled, *_), (units, *_) in zip(*parts, strict=True):
+            weighted = decorrelated(bands, units @ units.mT)
+            evidence.append(relation_evidence(z, pooled, weighted, log_prior, share) - math.log(len(z)))
         return Sets(self.names, torch.cat(evidence))
 
 

@@ -48,7 +48,7 @@ MOST_PAIRS, MOST_COLUMNS = 3, 64
 def subspaces(pool: Pool) -> list[Array]:
     """Sets of places among the points: all the columns that have structure, and the pairs of them that have most."""
     places = pool.continuous[:MOST_COLUMNS]
-    if not len(places) or pool["points"].shape != pool["scores"].shape:
+    if not len(places) or not pool.has_named_points:
         return []
     valleys = np.array([valley_z(column) for column in pool["points"][:2000, places].numpy().T])
     curves = curve_z(pool["scores"][:2000, places])

@@ -58,8 +58,7 @@ class Surfaces(Features):
         sizes = (axes * scale[:, None]).abs()
         terms = [*((k,) for k in range(pool["points"].shape[1])), *_factors(pool["points"].shape[1]).T.tolist()]
         places = [sorted({k for j in np.flatnonzero(own > own.max() / 5) for k in terms[j]}) for own in sizes.T]
-        is_named = "scores" in pool and pool["scores"].shape == pool["points"].shape
-        names: list[Hashable] = [pool.columns_at(own) if is_named else () for own in places]
+        names: list[Hashable] = [pool.columns_at(own) if pool.has_named_points else () for own in places]
         return cls(mean.float(), axes.float(), [*names, ()]) if is_thin.any() else None
 
     def __call__(self, views: Views) -> Tensor:

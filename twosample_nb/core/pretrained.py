@@ -52,7 +52,7 @@ class _LateBar(tqdm):  # type: ignore[misc]
         super().__init__(*args, **options | {"leave": False})
 
     def display(self, *args: Any, **options: Any) -> bool:
-        return bool(self.format_dict["elapsed"] > 2 and super().display(*args, **options))
+        return bool(self.n and self.format_dict["elapsed"] > 2 and super().display(*args, **options))
 
 
 def _downloaded(name: str, revision: str | None) -> Path:
