@@ -27,10 +27,12 @@ test: .venv/installed
 	wait $$types && exit $$tests
 
 # The suite at the lowest version of each requirement in settings.ini. TESTS picks a part of it.
+# The tools that run the notebooks stay as constraints.txt has them, because their latest versions do not fit together.
 # KEEP=torch leaves that package as it is installed in $(LOWEST), where its lowest version is a large download.
 test-lowest:
 	test -x $(LOWEST)/bin/python || $(PYTHON) -m venv $(LOWEST)
 	sed -n -e '/^ *$(KEEP)>=/d' -e 's/^ *\([^ ]*\)>=\([^,]*\).*/\1==\2/p' settings.ini > $(LOWEST)/floors.txt
+	grep -E '^(nbdev|execnb|fastcore)==' constraints.txt >> $(LOWEST)/floors.txt
 	$(LOWEST)/bin/python -m pip install --quiet -r $(LOWEST)/floors.txt -e ".[dev,dask,embed]"
 	OMP_NUM_THREADS=1 $(LOWEST)/bin/python -m pytest -q $(TESTS)
 
