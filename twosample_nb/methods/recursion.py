@@ -97,6 +97,7 @@ class Recursion:
     def grams(self, a: Tensor, b: Tensor, bandwidths: Sequence[float]) -> Tensor:
         """The matrices (bandwidths, len(a), len(b)) of two stacks of centred images."""
         order = np.argsort(bandwidths)[::-1].tolist()
+        places = torch.as_tensor(np.argsort(order), device=a.device)
         factors = [(max(bandwidths) / bandwidths[k]) ** 2 for k in order]
         unit = max(bandwidths) * math.sqrt(math.log(2))  # in which the products are the widest kernel's exponents of 2
         span = (torch.maximum(a.max(), b.max()) - torch.minimum(a.min(), b.min())).item() / unit
@@ -113,6 +114,6 @@ class Recursion:
                 if a.is_set_to(b) and j < i:
                     block = result[:, j : j + step, i : i + step].mT
                 else:
-                    block = self._block(left, right, least, factors, room)
+                    block = self._block(left, right, least, factors, room)[places]
                 result[:, i : i + step, j : j + step] = block
-        return result[np.argsort(order).tolist()]
+        return result

@@ -16,8 +16,9 @@ from torch.nn import functional
 def scaled_layer(minus_rho: Tensor, minus_theta: Tensor) -> tuple[Tensor, Tensor]:
     """Pi times the next Sigma and Theta, from minus their means over windows. It overwrites `minus_rho`."""
     functional.hardtanh_(minus_rho)  # clips to [-1, 1], and passes no gradient at the ends
-    angle = minus_rho.acos()  # pi kappa0
-    sigma = angle.sin().addcmul_(minus_rho, angle, value=-1)  # pi kappa1 = sin + rho * angle
+    sine = torch.addcmul(minus_rho.new_ones(()), minus_rho, minus_rho, value=-1).sqrt_()
+    angle = torch.atan2(sine, minus_rho)  # pi kappa0
+    sigma = torch.addcmul(sine, minus_rho, angle, value=-1)  # pi kappa1 = sin + rho * angle
     return sigma, torch.addcmul(sigma, minus_theta, angle, value=-1)  # sigma + theta * angle
 
 
