@@ -6,6 +6,8 @@
 __all__ = ['SPACINGS', 'CLEAR_Z', 'MOST_PAIRS', 'MOST_COLUMNS', 'valley_z', 'curve_z', 'subspaces']
 
 # %% ../../nbs/internals/components/subspaces.ipynb #ab4ef0bf
+from weakref import WeakKeyDictionary
+
 import numpy as np
 import torch
 
@@ -43,10 +45,10 @@ def curve_z(scores: torch.Tensor) -> Array:
 # %% ../../nbs/internals/components/subspaces.ipynb #eb7152d1
 CLEAR_Z = 5.5  # chance seldom reaches it among the pairs of `MOST_COLUMNS`
 MOST_PAIRS, MOST_COLUMNS = 3, 64
+_FOUND = WeakKeyDictionary[Pool, list[Array]]()  # several components ask, and the search is costly
 
 
-def subspaces(pool: Pool) -> list[Array]:
-    """Sets of places among the points: all the columns that have structure, and the pairs of them that have most."""
+def _search(pool: Pool) -> list[Array]:
     places = pool.continuous[:MOST_COLUMNS]
     if not len(places) or not pool.has_named_points:
         return []
@@ -57,3 +59,10 @@ def subspaces(pool: Pool) -> list[Array]:
     left, right = np.nonzero(np.triu(structure, 1) > CLEAR_Z)
     best = np.argsort(-structure[left, right], kind="stable")[: MOST_PAIRS * (len(chosen) > 2)]
     return [places[each] for each in (chosen, *np.column_stack([left, right])[best]) if len(each)]
+
+
+def subspaces(pool: Pool) -> list[Array]:
+    """Sets of places among the points: all the columns that have structure, and the pairs of them that have most."""
+    if pool not in _FOUND:
+        _FOUND[pool] = _search(pool)
+    return _FOUND[pool]
