@@ -34,7 +34,7 @@ def small() -> list[dict[str, Any]]:
         figure("compare, 200 + 200 rows x 50", compare_seconds(200, 50), "s", most=1),
         figure("compare, 5,000 + 5,000 rows x 20", times[3], "s"),
         figure("a smaller input over any larger one, 300 to 20,000 rows a side x 20", worst, "x", most=2),
-        figure("compare, 15 + 15 rows x 20,000", compare_seconds(15, 20_000, 1), "s"),
+        figure("compare, 15 + 15 rows x 20,000", compare_seconds(15, 20_000), "s"),
     ]
 
 

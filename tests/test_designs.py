@@ -158,7 +158,7 @@ def test_a_small_change_within_pairs_is_found_and_stated(rng, n, route):
     assert result.columns.loc["spend", ["difference", "rose"]].tolist() == pytest.approx(
         [moves.mean(), (moves > 0).mean()]
     )
-    assert result.design.uncompared[0].tolist() == [0, n - 3, n - 2, n - 1] and "4 rows of x and 1 of y" in repr(result)
+    assert result.design.uncompared[0].tolist() == [0, n - 3, n - 2, n - 1] and "(4 of x and 1 of y)" in repr(result)
     assert "within pairs" in result.columns.change["spend"] and whole(result)["design"]["kind"] == "pairs"
 
 

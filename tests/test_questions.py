@@ -42,6 +42,14 @@ def test_a_column_that_x_does_not_cover_hides_no_other_cause():
     assert causes.change.to_dict() == {"pay": "raised by 100", "height": "capped at 0"}
 
 
+def test_a_column_that_differs_by_itself_does_not_follow_damaged_values():
+    rng = np.random.default_rng(3)
+    x, y = (people(rng, 40_000).assign(noise=rng.normal(shift, 1, 40_000)) for shift in (0, 0.04))
+    result = ts.compare(x, y.assign(pay=y.pay + 1), n_resamples=99, rng=0)
+    assert result.causes.kind.to_dict() == {"pay": "values"} and result.causes.share.sum() < 1
+    assert result.columns.pvalue["noise"] <= 0.05 and "noise:" in str(result) and "merely follow" not in str(result)
+
+
 def test_nothing_differs_so_there_is_no_cause_and_no_weight():
     rng = np.random.default_rng(2)
     result = ts.compare(people(rng, 100), people(rng, 100), n_resamples=99, rng=0)

@@ -20,11 +20,11 @@ from ..core.design import effective_size
 from ..core.options import Array, InputError
 from ..core.results import Result, jsonable
 from ..explain.analysis import Analysis
-from ..explain.causes import cause_table, explain_all
+from ..explain.causes import VALUES, cause_table, explain_all
 from ..explain.cluster_table import cluster_table
 from ..explain.effect import Effect, size_in_words
 from ..explain.sameness import Sameness
-from ..findings.records import ColumnFinding, Finding, PairFinding
+from ..findings.records import ColumnFinding, Finding, PairFinding, SegmentFinding
 from ..findings.sentences import summary_lines
 from ..units.question import Question
 
@@ -218,7 +218,12 @@ class Comparison(Result):
         if not (self.cause_lines() and explain_all(self.analysis.causes)):
             return self.findings
         causes = {cause.column for cause in self.analysis.causes}
-        return [each for each in self.findings if causes.issuperset(each.named_columns)]
+        damaged = {cause.column for cause in self.analysis.causes if cause.kind == VALUES}
+        return [
+            each
+            for each in self.findings
+            if causes.issuperset(each.named_columns) or (isinstance(each, SegmentFinding) and each.column in damaged)
+        ]
 
     def sameness_lines(self) -> list[str]:
         """The answer to `same_within`, if it was asked."""

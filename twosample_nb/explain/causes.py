@@ -184,7 +184,9 @@ def find_causes(
             story = _other_kind(story, j)
     left = search.left(story)
     returns = {j: max(search.left(_without(story, j)) - left, FLOOR) for j in story}
-    total, causes = sum(returns.values()) + left * search.is_worse(story), []
+    # Only a mix moves other columns. Without one, a column that differs in all the rows is left unexplained.
+    has_strays = MIX not in story.values() and bool(changes.keys() - {cells.names[j] for j in story})
+    total, causes = sum(returns.values()) + max(left, FLOOR) * (has_strays or search.is_worse(story)), []
     for j, kind in story.items():
         account, name = accounts.get(j) if kind == VALUES else None, cells.names[j]
         change = account.words if account else changes.get(name, UNMATCHED if kind == VALUES else "its mix changed")

@@ -88,8 +88,8 @@ def paired_layout(prepared: Prepared, units: Units, is_quadratic: bool, rng: np.
     if any(map(len, alone)):
         notes.append(
             Note(
-                "{0:,} rows of {x} and {1:,} of {y} have no partner, because their key is missing, repeated or not "
-                "in the other sample. They were left out; design.uncompared lists them.",
+                "Some rows have no partner ({0:,} of {x} and {1:,} of {y}), because their key is missing, repeated or "
+                "not in the other sample. They were left out; design.uncompared lists them.",
                 *map(len, alone),
             )
         )
