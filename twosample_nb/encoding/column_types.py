@@ -378,8 +378,9 @@ def _label(value: Any) -> str:
 
 def as_labels(values: pd.Series) -> tuple[Array, list[str]]:
     """For each value its position in a list of labels, or -1 if it is missing; and that list."""
-    positions, distinct = pd.factorize(values)
-    return positions, [_label(value) for value in distinct]
+    # Given strings alone, pandas 2 takes all those that are not valid Unicode for one. A None among them prevents that.
+    positions, distinct = pd.factorize(np.append(values.to_numpy(), [None]) if values.dtype == object else values)
+    return positions[: len(values)], [_label(value) for value in distinct]
 
 
 def look_alikes(labels: Iterable[str]) -> list[list[str]]:
