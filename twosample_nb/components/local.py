@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['TREE_ROWS', 'MOST_CELLS', 'LEAST_ROWS_PER_MODE', 'ROWS_PER_PATCH', 'BORDER', 'MOST_IN_BORDER', 'MOST_AXES',
-           'local_moments', 'find_cells', 'Cells', 'local_evidence', 'LocalMoments']
+           'local_moments', 'find_cells', 'Partition', 'local_evidence', 'LocalMoments']
 
 # %% ../../nbs/internals/components/local.ipynb #15fc083f
 import math
@@ -67,7 +67,7 @@ MOST_AXES = 4
 
 @plain
 @dataclass(frozen=True, eq=False)
-class Cells:
+class Partition:
     """A partition of some `places` of the points. Each cell has a centre, a scale, its thinnest axis and its means."""
 
     places: Tensor
@@ -128,7 +128,7 @@ class LocalMoments(Features):
 
     is_costly = True
     names: list[Hashable]
-    partitions: tuple[Cells, ...]
+    partitions: tuple[Partition, ...]
 
     @classmethod
     def fit(cls, pool: Pool, rng: np.random.Generator) -> Self | None:
@@ -136,7 +136,7 @@ class LocalMoments(Features):
         whole = pool.continuous if pool.has_named_points else np.arange(points.shape[1])
         named = {pool.columns_at(each): each for each in sets}
         named |= {(): whole} if len(whole) > max(map(len, sets), default=0) else {}
-        found = {name: Cells.fit(points, torch.from_numpy(each), bool(name), rng) for name, each in named.items()}
+        found = {name: Partition.fit(points, torch.from_numpy(each), bool(name), rng) for name, each in named.items()}
         kept = {name: cells for name, cells in found.items() if cells}
         return cls(list(kept), tuple(kept.values())) if kept else None
 

@@ -17,6 +17,7 @@ from torch import Tensor
 from .component import Component, Features, Pool, Sets, any_item
 from .evidence import evidence_of
 from ..core.options import Array
+from ..core.regression import residual_weights
 from ..core.shuffles import Shuffles
 from ..encoding.encoder import Encoder
 from ..encoding.views import Views
@@ -51,10 +52,8 @@ class Residuals(Features):
         predictors = _predictors(views["scores"][:4000], squared := min(count, MOST_SQUARES))
         (rows, width), owners = predictors.shape, np.r_[owners, owners[:squared], -1]
         moments = (predictors.T @ predictors).double().numpy() / rows
-        precision, places, coefficients = np.linalg.inv(moments + RIDGE * np.eye(width)), [], []
-        for place in range(min(count, MOST_PREDICTORS) * (rows > 3 * width)):
-            own = np.flatnonzero(owners == owners[place])  # the score itself comes first
-            weights = precision[:, own] @ np.linalg.inv(precision[np.ix_(own, own)])[0]
+        count, places, coefficients = min(count, MOST_PREDICTORS) * (rows > 3 * width), [], []
+        for place, weights in enumerate(residual_weights(moments, owners, RIDGE).T[:count]):
             variance = weights @ moments @ weights * rows / (rows - width)
             if variance < (1 - LEAST_EXPLAINED) * moments[place, place]:
                 places.append(place)

@@ -15,6 +15,7 @@ import numpy as np
 from scipy import special
 
 from ..core.options import Array
+from ..core.regression import residual_weights
 from ..encoding.encoder import Encoder
 from ..encoding.views import Views
 
@@ -74,8 +75,7 @@ def with_agreement(binned: Array, labels: Array) -> Callable[[Array], Array]:
         return np.hstack([table[column] for table, column in zip(lookups, rows.T.astype(int), strict=True)])
 
     z = coordinates(binned)
-    precision = np.linalg.inv(z.T @ z / len(z) + RIDGE * np.eye(z.shape[1]))
-    slopes = np.eye(len(precision)) - precision @ np.linalg.inv(precision * (owners @ owners.T))
+    slopes = np.eye(z.shape[1]) - residual_weights(z.T @ z / len(z), owners.argmax(axis=1), RIDGE)
 
     def extended(rows: Array) -> Array:
         z = coordinates(rows)

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.options import Array
+from ..core.regression import residual_weights
 from ..encoding.levels import FIRST_LEVEL
 from ..encoding.tables import TableEncoder
 from ..encoding.views import Views
@@ -113,9 +114,8 @@ def _fit_weights(scaled: Array, members: Array, segments: Array) -> Array:
         seen = is_complete & ~np.isnan(scaled[:, k])
         used = np.flatnonzero(is_usable & (owner != k))[: seen.sum() // ROWS_PER_PREDICTOR]
         gram = shared if is_filled[k] else predictors[seen].T @ predictors[seen]
-        weights[used, k] = np.linalg.solve(
-            gram[np.ix_(used, used)] + RIDGE * rows * np.eye(len(used)), gram[used, 1 + k]
-        )
+        places = np.r_[used, 1 + k]
+        weights[used, k] = -residual_weights(gram[np.ix_(places, places)], places, RIDGE * rows)[:-1, -1]
     return weights
 
 
