@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from scipy import special
 
 from .options import Array
@@ -44,14 +45,15 @@ def with_spreads(scores: Array) -> Array:
 
 def _ratio_scores(features: Array) -> Array:
     """The z-score of each variance ratio, and last of their sum over the features: (widths, features + 1)."""
-    (n, count), head = features.shape, features[:300]
+    # The product below is torch's. NumPy's would leave its threads spinning, which slows all that follows.
+    (n, count), head = features.shape, torch.tensor(features[:300])
     running, z = np.vstack([np.zeros(count), features.cumsum(axis=0)]), np.zeros((len(WIDTHS), count))
     for row, w in zip(z, (w for w in WIDTHS if 4 * w <= n), strict=False):
         sums, variance = running[w:] - running[:-w], 2 * (2 * w - 1) * (w - 1) / (3 * w * n)
         ratio = np.einsum("ij,ij->j", sums, sums) / (len(sums) * w * (1 - w / n))
         row[:] = np.where(ratio > 0, (np.cbrt(ratio) - 1 + variance / 9) / np.sqrt(variance / 9), 0)
     used = np.count_nonzero(z[0])
-    overlap = np.square(head.T @ head / len(head)).sum() - used**2 / len(head)
+    overlap = float((head.T @ head / len(head)).square().sum()) - used**2 / len(head)
     return np.column_stack([z, z.sum(axis=1) / np.sqrt(max(overlap, used, 1))])
 
 # %% ../../nbs/internals/core/serial.ipynb #c08f3f7d
