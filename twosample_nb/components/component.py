@@ -21,6 +21,7 @@ import torch
 from torch import Tensor
 
 from .evidence import evidence_of
+from .subspaces import find_subspaces
 from ..core.options import Array, InputError, check_positive
 from ..core.plain import plain
 from ..core.shuffles import Shuffles
@@ -68,6 +69,13 @@ class Pool:
     def has_named_points(self) -> bool:
         """Whether each coordinate of the points belongs to one column, as that of the scores does."""
         return "scores" in self and self["scores"].shape == self["points"].shape and self.encoder.columns.has_cells
+
+    @cached_property
+    def subspaces(self) -> list[Array]:
+        """The sets of places among the points that hold clumps or curves."""
+        if not len(self.continuous) or not self.has_named_points:
+            return []
+        return find_subspaces(self["points"], self["scores"], self.continuous)
 
     def columns_at(self, places: Iterable[int]) -> tuple[Hashable, ...]:
         """The user's columns behind these places among the scores."""

@@ -17,7 +17,6 @@ from torch import Tensor
 from .component import Component, Features, Pool, Sets, any_item
 from .evidence import any_way
 from .neighbourhoods import REFERENCE_ROWS, Isolation
-from .subspaces import subspaces
 from ..core.distances import squared_distances
 from ..core.shuffles import Shuffles
 from ..encoding.encoder import pick_landmarks
@@ -36,7 +35,7 @@ class Curves(Features):
 
     @classmethod
     def fit(cls, pool: Pool, rng: np.random.Generator) -> Self | None:
-        places, landmarks = tuple(map(torch.from_numpy, subspaces(pool))), pick_landmarks(pool.views)
+        places, landmarks = tuple(map(torch.from_numpy, pool.subspaces)), pick_landmarks(pool.views)
         distances = (squared_distances(pool["points"][:REFERENCE_ROWS, own], landmarks[:, own]) for own in places)
         names: list[Hashable] = [pool.columns_at(own.tolist()) for own in places]
         return cls(names, places, landmarks, tuple(map(Isolation.of, distances))) if places else None

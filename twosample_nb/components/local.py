@@ -20,7 +20,6 @@ from torch.nn.functional import one_hot
 
 from .component import Component, Features, Pool, Sets, any_item
 from .evidence import band_evidence, evidence_of
-from .subspaces import subspaces
 from ..core.distances import squared_distances
 from ..core.plain import plain
 from ..core.shuffles import Shuffles
@@ -132,7 +131,7 @@ class LocalMoments(Features):
 
     @classmethod
     def fit(cls, pool: Pool, rng: np.random.Generator) -> Self | None:
-        points, sets = pool["points"][:2000], subspaces(pool)
+        points, sets = pool["points"][:2000], pool.subspaces
         whole = pool.continuous if pool.has_named_points else np.arange(points.shape[1])
         named = {pool.columns_at(each): each for each in sets}
         named |= {(): whole} if len(whole) > max(map(len, sets), default=0) else {}
