@@ -52,7 +52,7 @@ def _ratio_scores(features: Array) -> Array:
         sums, variance = running[w:] - running[:-w], 2 * (2 * w - 1) * (w - 1) / (3 * w * n)
         ratio = np.einsum("ij,ij->j", sums, sums) / (len(sums) * w * (1 - w / n))
         row[:] = np.where(ratio > 0, (np.cbrt(ratio) - 1 + variance / 9) / np.sqrt(variance / 9), 0)
-    used = np.count_nonzero(z[0])
+    used = int(np.count_nonzero(z[0]))
     overlap = float((head.T @ head / len(head)).square().sum()) - used**2 / len(head)
     return np.column_stack([z, z.sum(axis=1) / np.sqrt(max(overlap, used, 1))])
 
