@@ -30,6 +30,19 @@ def images(day, is_broken=False):
     return np.random.RandomState(day).normal(3 * is_broken, 1, (12, 4, 4))
 
 
+def related(day):
+    """The history of related-v1.monitor, which has residuals, cuts, cells, voids and shared gaps."""
+    rng, rows = np.random.RandomState(day), 60
+    net, is_lost = rng.lognormal(size=rows), rng.rand(rows) < 0.1
+    return pd.DataFrame({
+        "net": net,
+        "total": np.where(is_lost, np.nan, 2 * net + rng.normal(size=rows)),
+        "wait": np.where(is_lost, np.nan, rng.normal(size=rows)),
+        "items": rng.randint(3, size=rows),
+        "size": np.where(net > 1, "large", "small"),
+    })  # fmt: skip
+
+
 STREAMS = {"table": table, "images": images}
 
 

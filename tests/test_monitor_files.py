@@ -14,6 +14,7 @@ from click.testing import CliRunner
 
 import twosample_nb as ts
 from twosample_nb.cli import main
+from twosample_nb.monitoring.batches import take_in
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
 forks = pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
@@ -72,6 +73,17 @@ def test_files_of_every_version_open_and_give_their_answers(kind, version):
     found = monitor_samples.answers(monitor, monitor_samples.STREAMS[kind])
     assert found == [each | {"statistic": pytest.approx(each["statistic"], rel=0.01)} for each in expected]
     assert list(monitor.incidents.status) == ["open"]
+
+
+def test_a_monitor_of_version_1_reads_its_own_history_as_that_version_did():
+    history = ts.Monitor.load(monitor_samples.DATA / "related-v1.monitor")._state.history
+    assert {"residual", "misfit", "cell", "void", "missing alone"} <= {each.measure for each in history.panel.metrics}
+    for number, stored in enumerate(history.periods):
+        again = history.panel.read(take_in(monitor_samples.related(number), "a day", [], None, 0))
+        is_read = np.isfinite(stored.value)
+        np.testing.assert_allclose(again.value, stored.value, atol=1e-5)
+        np.testing.assert_allclose(again.count[is_read], stored.count[is_read])
+        np.testing.assert_allclose(again.shown[is_read], stored.shown[is_read], atol=1e-5)
 
 
 def test_the_state_does_not_grow_with_the_rows(path, tmp_path):

@@ -42,7 +42,7 @@ class Extremes(Features):
         if pool.total_rows < FENCES_FROM_ROWS:
             return None
         values = torch.from_numpy(np.sort(pool["values"].clip(-1e300, 1e300), axis=0))
-        present, tail = (~values.isnan()).sum(dim=0), max(0.001, 5 / len(values))
+        present, tail = (~values.isnan()).sum(dim=0), max(0.001, 5 / max(50, len(values)))
         places = torch.tensor([tail, 0.5, 1 - tail])[:, None] * (present - 1).clamp(min=0)
         low, median, high = values.gather(0, places.round().long()).nan_to_num(0).numpy()
         # A column that is mostly one value has no spread to go by, so its size serves.

@@ -25,13 +25,13 @@ MOST_PAIRS = 3000
 MOST_PAIRED_COLUMNS = 2000
 
 
-def choose_pairs(scores: Tensor) -> tuple[Tensor, Tensor]:
+def choose_pairs(scores: Tensor, most: int = MOST_PAIRS) -> tuple[Tensor, Tensor]:
     """The two columns of each pair that is examined."""
     scores = scores[:2000, :MOST_PAIRED_COLUMNS]
     left, right = torch.triu_indices(scores.shape[1], scores.shape[1], 1)
-    if len(left) <= MOST_PAIRS:
+    if len(left) <= most:
         return left, right
-    kept = torch.corrcoef(scores.T)[left, right].nan_to_num(0).abs().topk(MOST_PAIRS).indices.sort().values
+    kept = torch.corrcoef(scores.T)[left, right].nan_to_num(0).abs().topk(most).indices.sort().values
     return left[kept], right[kept]
 
 

@@ -29,8 +29,8 @@ RIDGE = 1e-3
 MOST_RESIDUAL = 3.0  # in standard deviations, so that one wild row cannot rule a sum
 
 
-def _predictors(scores: Tensor, squared: int) -> Tensor:
-    ones = scores.new_ones((len(scores), 1))
+def _predictors(scores: Tensor, measured: int) -> Tensor:
+    squared, ones = min(measured, MOST_SQUARES), scores.new_ones((len(scores), 1))
     return torch.cat([scores[:, :MOST_PREDICTORS], scores[:, :squared].square(), ones], dim=1)
 
 
@@ -41,7 +41,6 @@ class Residuals(Features):
     view, is_costly = "values", True
     names: list[Hashable]
     places: Array
-    squared: int
     coefficients: Tensor
 
     @classmethod
@@ -49,8 +48,8 @@ class Residuals(Features):
         """The regressions on pooled rows. There are none if the rows are too few."""
         count, position = len(encoder.columns.measured), encoder.columns.names.index
         owners = np.array([position(score.column) for score in encoder.scores[:MOST_PREDICTORS]], int)
-        predictors = _predictors(views["scores"][:4000], squared := min(count, MOST_SQUARES))
-        (rows, width), owners = predictors.shape, np.r_[owners, owners[:squared], -1]
+        predictors = _predictors(views["scores"][:4000], count)
+        (rows, width), owners = predictors.shape, np.r_[owners, owners[: min(count, MOST_SQUARES)], -1]
         moments = (predictors.T @ predictors).double().numpy() / rows
         count, places, coefficients = min(count, MOST_PREDICTORS) * (rows > 3 * width), [], []
         for place, weights in enumerate(residual_weights(moments, owners, RIDGE).T[:count]):
@@ -59,7 +58,7 @@ class Residuals(Features):
                 places.append(place)
                 coefficients.append(weights / np.sqrt(variance + RIDGE))
         matrix = torch.from_numpy(np.array(coefficients, "f4").reshape(-1, width).T.copy())
-        return cls([(encoder.scores[place].column,) for place in places], np.array(places, int), squared, matrix)
+        return cls([(encoder.scores[place].column,) for place in places], np.array(places, int), matrix)
 
     @classmethod
     def fit(cls, pool: Pool, rng: np.random.Generator) -> Self | None:
@@ -70,7 +69,7 @@ class Residuals(Features):
         """The residuals (rows, places). That of a missing value is 0."""
         if not self.names:
             return views["scores"][:, :0]
-        residuals = _predictors(views["scores"], self.squared) @ self.coefficients
+        residuals = _predictors(views["scores"], views["values"].shape[1]) @ self.coefficients
         is_missing = torch.as_tensor(views["values"][:, self.places]).isnan()
         return residuals.clamp_(-MOST_RESIDUAL, MOST_RESIDUAL).masked_fill_(is_missing, 0)
 

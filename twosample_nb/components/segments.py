@@ -19,7 +19,8 @@ from torch import Tensor
 
 from .component import GPU_GAIN, Component, Features, Pool
 from .conditions import AT_LEAST, FEW_VALUES, Conditions, propose
-from .outcomes import Outcomes
+from .outcomes import MINOR_ODDS, SIZE, Outcomes
+from .residuals import Residuals
 from ..core.devices import in_runs, placed
 from ..core.options import Array
 from ..core.shuffles import Shuffles
@@ -98,7 +99,7 @@ class Segments(Features):
         pairs, priors = choose_segments(conditions, conditions(views), least)
         if not len(pairs) or budget < 2:
             return None
-        outcomes = Outcomes.fit(encoder, views, least // 2)
+        outcomes = Outcomes.fit(encoder, views, least // 2, Residuals.of(encoder, views))
         count = min(MOST_SEGMENTS, budget // 2, max(1, 3 * budget // len(outcomes.kinds)))
         pairs, priors = pairs[:count], priors[:count, None] * outcomes.odds
         priors[(conditions.columns[pairs][:, :, None] == outcomes.columns).any(axis=1)] = 0
@@ -109,6 +110,17 @@ class Segments(Features):
         used, pairs = np.unique(pairs, return_inverse=True)
         bonus = torch.from_numpy(2 * np.log(priors[segment, outcome] + 1e-300)).float()
         return cls(conditions[used], outcomes, pairs.reshape(-1, 2), segment, outcome, bonus) if priors.any() else None
+
+    @classmethod
+    def every(cls, conditions: Conditions, outcomes: Outcomes) -> Self:
+        """Each condition alone, with every likely outcome of another column."""
+        is_likely = (outcomes.odds > MINOR_ODDS) & (outcomes.kinds != SIZE)
+        within, lone = (
+            np.argwhere((conditions.columns[:, None] != outcomes.columns) & is_likely),
+            np.arange(len(conditions)),
+        )
+        segment, outcome = np.r_[lone, within[:, 0]], np.r_[0 * lone, within[:, 1]]
+        return cls(conditions, outcomes, np.column_stack([lone, lone]), segment, outcome, torch.zeros(len(segment)))
 
     def members(self, met: Array) -> Tensor:
         """Ones and zeros (segments, rows), from the conditions that the rows meet."""
@@ -132,7 +144,9 @@ class Segments(Features):
                 sums.index_add_(0, owners, (values.mT @ members).flatten(1).index_select(1, places))
                 continue
             units, sizes = (each.tolist() for each in np.unique(unit[rows], return_counts=True))
-            runs = zip(units, outcomes[rows].split(sizes), self.members(met[:, rows]).T.split(sizes), strict=True)
+            runs = zip(
+                units, outcomes[rows].split(sizes), self.members(met[:, rows]).to(sums).T.split(sizes), strict=True
+            )
             for own, values, members in runs:
                 sums[own].add_((values.T @ members).view(-1).index_select(0, places))
         return sums

@@ -17,7 +17,7 @@ from .meanings import Meaning
 from .scales import Scales
 from .tables import Columns, Score
 from .text import Vocabulary
-from .views import Raster, Views
+from .views import Axes, Raster, Views
 
 # %% ../../nbs/internals/encoding/encoder.ipynb #3b9bb19c
 class Encoder(Protocol):
@@ -58,6 +58,10 @@ class Encoder(Protocol):
     @property
     def scores(self) -> Sequence[Score]:
         """What each coordinate of the `scores` view stands for."""
+
+    @property
+    def axes(self) -> Axes | None:
+        """The principal axes that the `points` view lies along, if it was reduced."""
 
     @property
     def raster(self) -> Raster:

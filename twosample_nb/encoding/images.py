@@ -146,7 +146,7 @@ class ImageEncoder:
     def raster(self) -> Raster:
         """How the `pixels` view relates to the user's images."""
         filters = self.filters
-        return Raster(filters.size, filters.channel_axis, filters.step, filters.centre, filters.scale)
+        return Raster(filters.size, filters.channel_axis, filters.step, filters.centre, filters.scale, filters.shape)
 
     @property
     def description(self) -> str:

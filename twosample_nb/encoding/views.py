@@ -77,6 +77,7 @@ class Raster:
     step: int = 1
     centre: float = 0.0
     scale: float = 1.0
+    shape: tuple[int, ...] = ()  # of an image as the user holds it
 
     def brightness(self, pixels: Array) -> Array:
         """Values of the view in the user's units."""

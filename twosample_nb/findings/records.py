@@ -106,7 +106,7 @@ class PairFinding(Finding):
 
 @dataclass(frozen=True)
 class Condition:
-    """A statement about one column: it "is" the `value`, "is missing", or is ">=" or "<" the `value`."""
+    """A statement about one column: it "is" the `value`, "is missing", or is ">=", "<" or "<=" the `value`."""
 
     column: Hashable
     relation: str

@@ -8,7 +8,7 @@ __all__ = ['FAMILIES', 'BAD_PERIOD', 'LEAST_SCALE', 'MOST_OVERALL_Z', 'DIFFUSE',
 
 # %% ../../nbs/internals/monitoring/assessment.ipynb #66eb6953
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -40,13 +40,17 @@ BAD_PERIOD = 0.9  # the quantile of a family's largest z-score that is its scale
 LEAST_SCALE = 3.0
 
 
-def family_of(metric: Metric) -> tuple[str, bool]:
-    """The metric's family. Metrics of segments are kept apart from those of all rows, because they are many."""
-    return _FAMILY.get(metric.measure, metric.measure), bool(metric.where)
+def family_of(metric: Metric) -> tuple[str, int, bool]:
+    """The metric's family. Those of segments are many, and are kept apart by their number of conditions.
+
+    A cell that cuts a column is apart too, because its size follows every ordinary move of that column.
+    """
+    is_cut = metric.measure == "cell" and any(each.relation[:2] != "is" for each in metric.where)
+    return _FAMILY.get(metric.measure, metric.measure), len(metric.where), is_cut
 
 
 def _family_scales(sizes: Array, metrics: Sequence[Metric]) -> Array:
-    numbers: dict[tuple[str, bool], int] = {}
+    numbers: dict[Hashable, int] = {}
     family = np.array([numbers.setdefault(family_of(metric), len(numbers)) for metric in metrics])
     largest = np.stack([sizes[:, family == k].max(axis=1) for k in range(len(numbers))], axis=1)
     return np.asarray(np.quantile(largest, BAD_PERIOD, axis=0, method="lower").clip(LEAST_SCALE)[family])

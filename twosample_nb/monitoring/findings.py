@@ -9,12 +9,13 @@ __all__ = ['USUAL', 'IN_UNITS', 'AT_IN_UNITS', 'SHARES', 'MOST_FINDINGS', 'INDIR
 # %% ../../nbs/internals/monitoring/findings.ipynb #b3e00b79
 import math
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ..core.options import Array
+from ..explain.segment_table import in_units
 from ..findings.records import Condition, Finding
 from .assessment import DIFFUSE, Assessment, family_of
 from .metrics import Metric
@@ -89,11 +90,6 @@ def _as_value(panel: Panel, column: Hashable, number: float) -> Any:
     return column_type.value(number) if column_type.is_measured else float(number)
 
 
-def _condition(panel: Panel, stored: Condition) -> Condition:
-    is_label = isinstance(stored.value, str)
-    return stored if is_label else replace(stored, value=_as_value(panel, stored.column, stored.value))
-
-
 def _usual(found: Assessment, row: int, k: int) -> tuple[float, float, int | None]:
     """The usual range of metric `k`, and the phase if it is for that alone."""
     is_usable = np.isfinite(found.deviations.gap[:, k]) & ~found.masked[:, k]
@@ -137,7 +133,7 @@ def _reading(found: Assessment, row: int, k: int, is_new: bool, covered: set[Fla
         measure=measure,
         column=column,
         at=at.item() if isinstance(at, np.generic) else at,
-        rule=tuple(_condition(panel, clause) for clause in where),
+        rule=tuple(in_units(clause, panel.encoder) for clause in where),
         value=value,
         low=low,
         high=high,
@@ -190,7 +186,7 @@ def findings_of(
         merit[k] *= 0.2 if each.low <= each.value <= each.high else 1
     usual: dict[str, Callable[[Hashable], Any]] = {
         "retyped": panel.schema.get,
-        "reshaped": lambda _: panel.encoder.filters.shape,
+        "reshaped": lambda _: panel.encoder.raster.shape,
     }
     pvalue = float(found.pvalues(math.inf, row))
     findings: list[ReadingFinding | SchemaFinding] = [

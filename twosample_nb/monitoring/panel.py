@@ -23,9 +23,9 @@ from ..core.options import Array, InputError
 from ..core.results import LEAST_QUOTED
 from ..core.sources import MemorySource, rows_of, stack
 from ..encoding.column_types import ColumnType, fit_type
-from ..encoding.images import ImageEncoder
+from ..encoding.encoder import Encoder
 from ..encoding.levels import MOST_LEVELS, count_labels
-from ..encoding.tables import TableEncoder, as_frame
+from ..encoding.tables import as_frame
 from ..encoding.text import words
 from ..encoding.views import Views
 from .batches import MOST_CELLS, Batch
@@ -80,7 +80,7 @@ class Period:
 MOST_UNKNOWN = 20  # labels of one column in one period
 
 
-def _label_counters(encoder: TableEncoder, frame: pd.DataFrame) -> dict[Hashable, Counter[str]]:
+def _label_counters(encoder: Encoder, frame: pd.DataFrame) -> dict[Hashable, Counter[str]]:
     """For each labelled or text column, how many rows have each label or word."""
     columns, frame = encoder.columns, encoder.columns.frame(frame)
     counters = dict(zip((columns.names[j] for j in columns.labelled), count_labels(columns.labels(frame)), strict=True))
@@ -93,7 +93,7 @@ def _commonest(counter: Counter[str], most: int) -> list[str]:
     return sorted(counter, key=lambda label: (-counter[label], label))[:most]
 
 
-def _known(encoder: TableEncoder, pieces: Sequence[pd.DataFrame]) -> dict[Hashable, list[str]]:
+def _known(encoder: Encoder, pieces: Sequence[pd.DataFrame]) -> dict[Hashable, list[str]]:
     periods: dict[Hashable, Counter[str]] = {}
     for piece in pieces:
         for name, counter in _label_counters(encoder, piece).items():
@@ -133,12 +133,12 @@ class Panel:
     dates
         The columns between which time is measured. The calendar's has no type here.
     typical_rows
-        The size of a large ordinary period, or 0 if a monitor has no `dates` and no metrics of levels.
+        The size of a large ordinary period, or 0 in a monitor from version 0.2, which did not record it.
     examples
         Whether labels that few rows have are remembered by name.
     """
 
-    encoder: Any
+    encoder: Encoder
     schema: dict[Hashable, str | None]
     known: dict[Hashable, list[str]]
     instruments: tuple[NumberMetrics, LabelMetrics, JointMetrics] | None
@@ -147,12 +147,11 @@ class Panel:
     dates: dict[Hashable, ColumnType | None] = field(default_factory=dict)
     typical_rows: int = 0
     examples: bool = False
+    _places: list[int] = field(default_factory=list, init=False)  # of the metrics among the readings of any period
 
     @cached_property
     def types(self) -> dict[Hashable, ColumnType]:
         """The type of each encoded column."""
-        if isinstance(self.encoder, ImageEncoder):
-            return {}
         return dict(zip(self.encoder.columns.names, self.encoder.columns.types, strict=True))
 
     def readings(self, batch: Batch, rows: Any, views: Views) -> Readings:
@@ -160,26 +159,24 @@ class Panel:
         size = batch.size
         parts = [Readings.of([Metric("rows")], np.log(size), size, size, ROWS_NOISE)]
         parts += [shares([Metric("repeats")], batch.repeats, size)]
-        if isinstance(self.encoder, ImageEncoder):
+        parts += axis_readings(self.encoder, views)
+        if "pixels" in views:
             parts += image_readings(self.encoder, views)
         else:
             parts += [each for instrument in self.instruments or () for each in instrument.read(self.encoder, views)]
-            parts += self._table_readings(self.encoder, rows, views)
-            parts += level_readings(self.encoder, views) if self.typical_rows else ()
+            parts += [*self._table_readings(rows), *level_readings(self.encoder, views)]
             own = np.full(len(rows), np.nan) if batch.seconds is None else batch.seconds
             parts += gap_readings({name: each.floats(rows[name]) if each else own for name, each in self.dates.items()})
         return Readings.joined([*parts, Readings.of([Metric("overall")], np.nan, 0, np.nan, 1.0)])
 
-    def _table_readings(self, encoder: TableEncoder, rows: pd.DataFrame, views: Views) -> Iterator[Readings]:
-        if encoder.axes is not None:
-            yield axis_readings(views["points"].numpy()[:, :32], encoder.axes.variances.numpy()[:32])
+    def _table_readings(self, rows: pd.DataFrame) -> Iterator[Readings]:
         left_out = [name for name in self.schema if name not in self.types]
         for name in left_out:
             present = rows[name].dropna()
             yield shares([Metric("missing", name)], len(rows) - len(present), len(rows))
             yield shares([Metric("repeated values", name)], present.duplicated().sum(), len(present))
         if left_out:  # a row that is loaded twice may get a new ID
-            copies = len(rows) - len(np.unique(row_hashes(encoder.columns.frame(rows))))
+            copies = len(rows) - len(np.unique(row_hashes(self.encoder.columns.frame(rows))))
             yield shares([Metric("repeats", at="watched")], copies, len(rows))
         yield Readings.of(
             [Metric("new label", name) for name in self.known], np.zeros(len(self.known)), len(rows), 0, ANGLE_NOISE
@@ -191,17 +188,19 @@ class Panel:
             return self.unread(batch, ("empty", None, None))
         if 0 < MUCH_LARGER * self.typical_rows < len(batch.rows):  # its extremes and repeats would be larger too
             batch = batch.at_most(self.typical_rows)
-        if isinstance(self.encoder, ImageEncoder):
+        if not self.schema:
             rows, shape = batch.rows, batch.rows.shape[1:]
-            if isinstance(rows, pd.DataFrame) or shape != self.encoder.filters.shape or rows.dtype.kind not in "biuf":
+            if isinstance(rows, pd.DataFrame) or shape != self.encoder.raster.shape or rows.dtype.kind not in "biuf":
                 return self.unread(batch, ("reshaped", None, shape))
             flags: dict[Flag, float] = {}
             blank: set[Hashable] = set()
         else:
             rows, changes, blank = conform(_table(batch.rows, list(self.schema)), self.schema, self.types)
             rows = restored(rows) if self.typical_rows else rows
-            flags = dict.fromkeys(changes, 1.0) | self._unknown(self.encoder, rows)
+            flags = dict.fromkeys(changes, 1.0) | self._unknown(rows)
         found = self.readings(batch, rows, self.encoder.encode(rows))
+        self._places[:] = self._places or found.places_of(self.metrics)
+        found = found[np.array(self._places)]
         for k, metric in enumerate(found.metrics if blank else ()):
             if metric.measure in FROM_ALL_COLUMNS or blank.intersection(columns_of(metric)):
                 found.value[k] = np.nan
@@ -216,9 +215,9 @@ class Panel:
             batch.size, batch.fingerprint, nothing, np.zeros_like(nothing), nothing.astype(float), {flag: 1.0}
         )
 
-    def _unknown(self, encoder: TableEncoder, rows: pd.DataFrame) -> dict[Flag, float]:
+    def _unknown(self, rows: pd.DataFrame) -> dict[Flag, float]:
         flags: dict[Flag, float] = {}
-        for name, counter in _label_counters(encoder, rows).items():
+        for name, counter in _label_counters(self.encoder, rows).items():
             for label in self.known[name]:
                 del counter[label]
             for label in _commonest(counter, MOST_UNKNOWN):
@@ -265,9 +264,9 @@ def fit_panel(
     dataset = read_dataset([MemorySource(pooled)], rng, kind=kind, ignore=[*left_out], channel_axis=channel_axis)
     encoder, views = fit_encoder(dataset, dataset.pick(pooled), [dataset.pick(pooled)], True, rng)
     panel = Panel(encoder, schema, {}, None)
-    if isinstance(encoder, TableEncoder):
-        numbers, labels = NumberMetrics.fit(views), LabelMetrics.fit(encoder, views)
-        joint = JointMetrics.fit(encoder, views, numbers, labels, float(np.median([len(rows) for rows in samples])))
+    if schema:
+        numbers, labels = NumberMetrics.fit(encoder, views, rng), LabelMetrics.fit(encoder, views)
+        joint = JointMetrics.fit(encoder, views, float(np.median([len(rows) for rows in samples])))
         panel = Panel(encoder, schema, _known(encoder, pieces), (numbers, labels, joint))
         types = panel.types | {name: fit_type(pooled[name], name) for name in left_out}
         dates = [(time, None)] * (time is not None) + [each for each in types.items() if each[1].kind == "date"]

@@ -21,7 +21,8 @@ from filelock import FileLock, Timeout
 
 from ..core import plain
 from ..core.options import InputError
-from .formats import VERSION, from_plain, record_of_version_1, to_plain
+from . import version_1
+from .formats import VERSION, from_plain, to_plain
 from .state import State
 
 # %% ../../nbs/internals/monitoring/storage.ipynb #570b104d
@@ -59,7 +60,12 @@ def read_state(path: Path) -> tuple[State, str]:
     if hashlib.sha256(body).hexdigest().encode() != header[2]:
         raise InputError(f"{path} is damaged: its checksum does not match. Restore a copy, or build the monitor again.")
     try:
-        return from_plain(plain.load(io.BytesIO(body), record_of_version_1), int(header[1])), header[2].decode()
+        state = (version_1.state_of if header[1] == b"1" else from_plain)(
+            plain.load(io.BytesIO(body), version_1.record)
+        )
+        if not isinstance(state, State):
+            raise TypeError(type(state).__name__)
+        return state, header[2].decode()
     except Exception as error:  # the checksum holds, so it was written like this, by another program
         raise InputError(f"{path} is damaged: it does not hold a monitor's state ({error!r:.200}).") from error
 
