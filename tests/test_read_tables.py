@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 import twosample_nb as ts
-from twosample_nb.io import frames, tables
+from twosample_nb.io import delimited, frames
 
 PENGUINS = pd.read_csv(files("twosample_nb") / "data" / "penguins.csv").iloc[::4].reset_index(drop=True)
 PENGUINS.loc[3, ["bill_length_mm", "sex"]] = np.nan
@@ -71,7 +71,6 @@ SAVED = {
     "unit": (with_mass("{:.0f} g".format), "without the 'g'"),
     "BOM": (CLEAN.encode("utf-8-sig"), ""),
     "UTF-16": (written(sep="\t").encode("utf-16"), ""),
-    "Windows": (CLEAN.encode("cp1252"), "cp1252"),
     "accents apart": (CLEAN.replace("ê", "e\u0302"), ""),
     "CRLF": (CLEAN.replace("\n", "\r\n"), ""),
     "CR": (CLEAN.replace("\n", "\r"), ""),
@@ -108,6 +107,15 @@ def test_a_resaved_table_equals_the_clean_one(way):
     assert_frame_equal(x, PENGUINS, check_dtype=False, check_exact=True)
     assert_frame_equal(y, x, check_exact=True)
     assert note in notes(y)
+
+
+@pytest.mark.parametrize(("encoding", "label"), [("cp1252", "Rêve"), ("cp1250", "Łódź"), ("shift_jis", "東京")])
+@pytest.mark.parametrize("above", [5, 400_000])
+def test_a_code_page_is_never_guessed(encoding, label, above):
+    save(("n,place\n" + "5,x\n" * above + f"6,{label}\n").encode(encoding))
+    with pytest.raises(ts.InputError, match="b.csv is not in the expected encoding.*--encoding"):
+        ts.read("b.csv")
+    assert ts.read("b.csv", encoding=encoding).place.iloc[-1] == label
 
 
 def test_a_clean_table_has_no_notes():
@@ -160,7 +168,7 @@ DIALECTS = st.fixed_dictionaries(
     {
         "sep": st.sampled_from(",;\t|"),
         "decimal": st.sampled_from(".,"),
-        "encoding": st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+        "encoding": st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
         "lineterminator": st.sampled_from(["\n", "\r\n"]),
         "quoting": st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
         "na_rep": st.sampled_from(["", "NA", "?"]),
@@ -190,6 +198,27 @@ def test_any_content_gives_frames_or_an_input_error(contents):
     except ts.InputError:
         return
     assert len(x) and len(y) and all(x[name].dtype == y[name].dtype for name in set(x) & set(y))
+
+
+@settings(max_examples=100)
+@given(
+    st.lists(st.tuples(LABELS, LABELS, st.sampled_from(["", " ", "  "]), st.integers(0, 2), st.booleans()), min_size=1),
+    st.sampled_from(",;\t§"),
+    st.integers(0, 30),
+)
+def test_padded_and_ragged_rows_keep_their_cells_and_order_in_blocks_of_any_size(rows, sep, size):
+    def line(first, second, padding, extra, is_spaced):
+        quoted = (padding + '"' + cell.replace('"', '""').replace("z", sep) + '"' for cell in (first, second))
+        return sep.join(quoted) + sep * extra + "\n" * (1 + is_spaced)
+
+    save(f"one{sep}two\n" + f"kq{sep}kq\n" * 210 + "".join(line(*row) for row in rows))
+    with pytest.MonkeyPatch.context() as patch:
+        blocks = delimited.Dialect.blocks
+        patch.setattr(
+            delimited.Dialect, "blocks", lambda self, skipped, _: blocks(self, skipped, 700 * (size > 20) + size)
+        )
+        table = ts.read("b.csv", sep=sep)
+    assert table[210:].to_numpy().tolist() == [[cell.replace("z", sep) for cell in row[:2]] for row in rows]
 
 
 def column(*values, name="v"):
@@ -222,7 +251,8 @@ def test_ambiguity_names_the_option_that_settles_it(first, second, message, opti
         (HEADER + BODY * 3 + "stray\n" + BODY, "has 1 cell where"),
         ("a,b\n" + "1,x\n" * 300 + '2,"open\n' + "3,y\n" * 5, "line 302 of b.csv has a quote"),
         ("a,b\n1,5,2,5\n3,5,4,5\n6,1,7,2\n", "2 names, but its rows have 4 cells"),
-        (CLEAN.encode("utf-16-le"), "needs encoding="),
+        (CLEAN.encode("utf-16-le"), "encoding="),
+        ("a,b\n5,7\n".encode("utf-16-le"), "needs encoding="),
         (column("13/01/2024", "01/14/2024"), "day first.*month first"),
         (gzip.compress(CLEAN.encode()), "gzip"),
         (b"\x80\x04\x95 a pickle", "pickle"),
@@ -232,7 +262,7 @@ def test_ambiguity_names_the_option_that_settles_it(first, second, message, opti
         (bytes(range(256)) * 4, "encoding="),
         ('{"a": 1}\n{"a": \n', "Line 2 of b.csv is not valid JSON"),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_a_broken_file_is_named(content, message):
     with pytest.raises(ts.InputError, match=message):
@@ -393,7 +423,7 @@ def test_chunks_agree_with_the_whole_though_the_oddities_come_last(kind, monkeyp
     )
     whole = ts.read(name := write(table, kind))
     monkeypatch.setattr(frames, "CHUNK_CELLS", 200)
-    monkeypatch.setattr(tables, "_BLOCK", 500)
+    monkeypatch.setattr(delimited, "BLOCK", 500)
     source = ts.read(name, chunked=True)
     chunks = list(source.chunks())
     assert [len(chunk) for chunk in chunks] == list(source.sizes) and len(chunks) == 8

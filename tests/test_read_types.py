@@ -18,7 +18,7 @@ from pandas.testing import assert_frame_equal
 import twosample_nb as ts
 from twosample_nb.encoding import stored
 from twosample_nb.encoding.column_types import fit_type
-from twosample_nb.io import tables
+from twosample_nb.io import delimited
 
 
 @pytest.fixture(autouse=True)
@@ -150,7 +150,7 @@ def test_parsing_straight_into_numbers_changes_nothing(usual, late, other_has_la
             return pd.DataFrame()
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tables, "_BLOCK", 2000)
+        patch.setattr(delimited, "BLOCK", 2000)
         quick = outcome()
         patch.setattr(stored, "_guess", lambda cells: None)
         assert_frame_equal(quick, outcome(), check_exact=True)

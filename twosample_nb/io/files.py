@@ -54,7 +54,10 @@ def reading(name: str, *also: type[Exception]) -> Iterator[None]:
     except (InputError, MemoryError):
         raise
     except UnicodeError as error:
-        raise InputError(f"{name} is not in the expected encoding ({error}). Give {option('encoding')}.") from error
+        raise InputError(
+            f"{name} is not in the expected encoding ({error}). Give {option('encoding')}. For a file that was saved "
+            "on Windows, that is usually cp1252 in Western Europe and the Americas."
+        ) from error
     except faults as error:
         raise InputError(f"Cannot read {name}: {str(getattr(error, 'strerror', 0) or error).rstrip('.')}.") from error
 
@@ -107,24 +110,15 @@ class File:
 
     @cached_property
     def encoding(self) -> str:
-        """The encoding that the user gave. Else UTF-16 has its mark, valid UTF-8 is UTF-8, and the rest is cp1252."""
-        if given := self.options.get("encoding"):
-            return given
+        """The encoding that the user gave, or that the file's byte order mark declares."""
         with self.open() as stream:
-            start = stream.read(2**20)
-        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return "utf-16"
-        try:
-            codecs.getincrementaldecoder("utf-8")().decode(start, final=len(start) < 2**20)
-        except UnicodeDecodeError:
-            self.note(f"The text was read as cp1252 (Western Windows). You can give another {option('encoding')}.")
-            return "cp1252"
-        return "utf-8"
+            is_marked = stream.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        return str(self.options.get("encoding") or ("utf-16" if is_marked else "utf-8"))
 
     @contextmanager
-    def text(self, encoding: str | None = None) -> Iterator[IO[str]]:
+    def text(self) -> Iterator[IO[str]]:
         """The text without its byte order mark, and with every kind of line end as a line feed."""
-        with self.open() as stream, io.TextIOWrapper(stream, encoding or self.encoding) as text:
+        with self.open() as stream, io.TextIOWrapper(stream, self.encoding) as text:
             if text.read(1) != "\ufeff":
                 text.seek(0)
             yield text

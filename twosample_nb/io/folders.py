@@ -16,7 +16,7 @@ import pandas as pd
 
 from ..core.containers import listed
 from ..core.options import InputError, NoRows, progress
-from .files import MAX_LINE, File, counted, option, reading
+from .files import MAX_LINE, File, counted, reading
 
 # %% ../../nbs/internals/io/folders.ipynb #8334ef9f
 KINDS = {
@@ -71,16 +71,13 @@ def list_folder(file: File) -> Folder:
 # %% ../../nbs/internals/io/folders.ipynb #0204c7cd
 def read_documents(folder: Folder) -> pd.DataFrame:
     """The documents in the column "text", indexed by file name."""
-    texts, guessed = [], []
+    texts = []
     for name in progress(folder.names, f"Reading {folder.file.name}"):
         file = File(folder.file.path / name, os.path.join(folder.file.name, name), folder.file.options)
         with file.text() as text:
             if len(document := text.read(MAX_LINE + 1)) > MAX_LINE:
                 raise InputError(f"{file.name} is past the limit of {MAX_LINE:,} characters in a document.")
         texts.append(unicodedata.normalize("NFC", document).strip())
-        guessed += [name] * len(file.notes)
-    if guessed:
-        folder.file.note(f"cp1252 was taken for the encoding of {listed(guessed)}. You can give {option('encoding')}.")
     if empty := [name for name, text in zip(folder.names, texts, strict=True) if not text]:
         folder.file.note(f"The reader kept {counted(len(empty), 'empty document')}: {listed(empty)}.")
     return pd.DataFrame({"text": texts}, index=pd.Index(folder.names, dtype=object, name="file"))

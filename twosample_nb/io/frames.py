@@ -20,9 +20,10 @@ from ..core.sources import CHUNK_CELLS, Source, stack
 from ..encoding.cells import Form
 from ..encoding.stored import StoredColumn, settle, survey_all
 from ..encoding.tallies import Tally, share_context
+from .delimited import Delimited
 from .files import counted, option
 from .header import name_key
-from .tables import Delimited, Grid, Table
+from .tables import Grid, Table
 
 # %% ../../nbs/internals/io/frames.ipynb #aedf2c23
 def find_column(name: str, columns: Sequence[str]) -> str | None:

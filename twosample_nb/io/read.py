@@ -21,11 +21,12 @@ from ..core.sources import MemorySource, Source
 from ..encoding.cells import MISSING
 from .arrays import MappedSource, Noted, match_stacks, read_array
 from .databases import Database
+from .delimited import Delimited
 from .files import File, brief, option, reading
 from .folders import KINDS, Folder, list_folder, read_documents
 from .frames import table_sources
 from .records import Parquet, Records
-from .tables import Delimited, Table, Workbook
+from .tables import Table, Workbook
 
 # %% ../../nbs/internals/io/read.ipynb #d83451db
 _UNREAD = {
@@ -158,7 +159,7 @@ def read(
     decimal, dayfirst
         "." or ",", and whether 01/02/2024 is in February. They apply to columns whose own cells do not show it.
     encoding
-        The encoding of text that is not in UTF-8, UTF-16 or cp1252, such as "cp1251".
+        The encoding of text that is neither UTF-8 nor UTF-16 with a byte order mark, such as "cp1252".
     header, skip_rows
         Whether the first row of the table names the columns, and the number of rows above the table.
     sheet, key
