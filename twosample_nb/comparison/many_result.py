@@ -69,7 +69,7 @@ class ManyAnalysis:
         pairs, rng, fused = list(combinations(self.first.samples, 2)), self._rng(1), []
         if len(pairs) == 1:
             return np.array([self.first.evidence.pvalue])
-        count = min(self.first.fused.shape[1] - 1, max(LEAST_SHUFFLES_OF_A_PAIR, SHUFFLES_OF_ALL_PAIRS // len(pairs)))
+        count = min(self.first.resamples, max(LEAST_SHUFFLES_OF_A_PAIR, SHUFFLES_OF_ALL_PAIRS // len(pairs)))
         summed = self.summed.within_budget(
             2 * len(self.summed.design.counts) // len(self.first.samples), 4 * len(pairs)
         )
@@ -126,7 +126,7 @@ class ManyAnalysis:
         """The p-value of the claim that some sample differs from the rest by more than `min_effect`."""
         count = len(self.first.samples)
         tried = np.argsort(-self.aucs)[:MOST_SIZED_SAMPLES] if count > 2 else [1]
-        least = min(self._contrast(int(k), self.first.fused.shape[1] - 1).exceeds(min_effect) for k in tried)
+        least = min(self._contrast(int(k), self.first.resamples).exceeds(min_effect) for k in tried)
         return min(1.0, least * (count if count > 2 else 1))
 
 # %% ../../nbs/internals/comparison/many_result.ipynb #26bddcd4

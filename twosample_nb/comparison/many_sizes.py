@@ -10,9 +10,9 @@ import math
 
 import numpy as np
 
+from ..core.auc import placements
 from ..core.design import places_within
 from ..core.options import Array
-from ..explain.effect import placements
 from ..units.adjustment import within
 from ..units.subsample import Subsample
 

@@ -14,7 +14,7 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from scipy.cluster import hierarchy
+from scipy.cluster import hierarchy, vq
 from torch import Tensor
 from torch.nn.functional import one_hot
 
@@ -32,12 +32,12 @@ BORDER, MOST_IN_BORDER = 0.2, 0.08  # a fifth of the way from a boundary to a ce
 
 def _centres(points: Tensor, merges: Any, count: int) -> Tensor:
     """The centres of a cut of the tree, after two steps of k-means."""
-    cell = torch.from_numpy(hierarchy.fcluster(merges, count, "maxclust")).long()
-    for rows in (points[:TREE_ROWS], points, points):
-        members = one_hot(cell.unique(return_inverse=True)[1]).float()
-        centres = members.T @ rows / members.sum(dim=0)[:, None]
-        cell = squared_distances(points, centres).argmin(dim=1)
-    return centres
+    members = one_hot(torch.from_numpy(hierarchy.fcluster(merges, count, "maxclust")).long() - 1).float()
+    start = (members.T @ points[:TREE_ROWS] / members.sum(dim=0)[:, None]).numpy()
+    if len(start) == 1:  # SciPy would take a single number for a count of clusters
+        return points.mean(dim=0, keepdim=True)
+    # Any change of the distortion is below this threshold, so it stops as soon as there are two steps to compare.
+    return torch.from_numpy(vq.kmeans(points.numpy(), start, thresh=1e30, check_finite=False)[0])
 
 
 def _are_apart(points: Tensor, centres: Tensor) -> bool:

@@ -177,7 +177,7 @@ class LandmarkKernels(Features):
 
     def scores(self, sums: Any, shuffles: Shuffles) -> Tensor:
         features = self.nystrom.features(shuffles.centre(sums)[0])
-        return torch.stack([all_of(each.T @ shuffles.indicator) / (each.square().sum() + 1e-9) for each in features])
+        return torch.stack([all_of(shuffles.summed(each.T)) / (each.square().sum() + 1e-9) for each in features])
 
 
 NYSTROM_LANDMARKS = 256

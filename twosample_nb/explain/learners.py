@@ -99,6 +99,7 @@ def _linear(name: str, weights: Array, inputs: Views) -> Array:
 
 def _ridge_weights(features: Tensor, is_y: Array, strengths: tuple[float, ...]) -> Iterator[Array]:
     """The coefficients at each strength, which is relative to the features' mean variance."""
+    # Every summary comes here, and importing scikit-learn's ridge would add half a second to each run of the command.
     centred, labels = features - features.mean(dim=0), torch.from_numpy(is_y - is_y.mean())
     is_wide = centred.shape[1] > len(centred)
     gram = (centred @ centred.T if is_wide else centred.T @ centred).double()

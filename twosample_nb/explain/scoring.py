@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from ..core.auc import placements
 from ..core.options import Array, InputError, check_choice
-from .effect import placements
 
 # %% ../../nbs/internals/explain/scoring.ipynb #5af90da5
 def _roc_auc(truth: Array, chances: Array) -> float:

@@ -13,13 +13,13 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from ..components.component import Component, Features
+from ..components.component import Component, Features, Items
 from ..components.marginals import OF_COLUMNS
 from ..components.neighbourhoods import ExactKernels
 from ..core.design import Design
 from ..core.options import Array
 from ..core.shuffles import Shuffles
-from .fusion import Evidence, score, statistics_of
+from .fusion import Evidence, fused_evidence, scored, statistics_of, suitable
 from .model import Model
 from .sums import UnitSums
 from ..units.adjustment import Adjustment
@@ -56,9 +56,9 @@ class Summed:
     device: torch.device
 
     @cached_property
-    def components(self) -> list[Component]:
-        """The components that suit these sums."""
-        return [each for each in self.weights if any(kind in self.sums for kind in each.feature_classes)]
+    def components(self) -> dict[Component, float]:
+        """The components that suit these sums, with their weights."""
+        return suitable(self.weights, self.sums)
 
     def among(self, samples: Sequence[int] | Array) -> "Summed":
         """The same for these samples alone, which are numbered again in ascending order."""
@@ -83,10 +83,15 @@ class Summed:
     def _shuffles(self, labels: Array) -> Shuffles:
         return Shuffles(self.design, labels, self.design.counts.astype(float), self.device)
 
+    def scored(self, labels: Array) -> tuple[list[Array], dict[type[Features], Items]]:
+        """The statistics and the items under these labellings (units, labellings), which are True for x."""
+        return scored(self.model, self.sums, self._shuffles(labels), list(self.components))
+
     def evidence(self, labels: Array) -> Evidence:
-        """The evidence of a contrast under these labellings (units, labellings), which are True for x."""
-        return score(self.model, self.sums, self._shuffles(labels), self.weights)
+        """The same, fused."""
+        rows, items = self.scored(labels)
+        return fused_evidence(rows, self.components, items)
 
     def statistics(self, labels: Array) -> list[Array]:
-        """Each component's statistics alone."""
-        return statistics_of(self.model, self.sums, self._shuffles(labels), self.components)[0]
+        """The statistics alone."""
+        return statistics_of(self.model, self.sums, self._shuffles(labels), list(self.components))[0]

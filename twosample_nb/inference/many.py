@@ -6,14 +6,17 @@
 __all__ = ['NEARLY', 'LATER_RESAMPLES', 'SampleScan', 'scan', 'peel']
 
 # %% ../../nbs/internals/inference/many.ipynb #dd0c76d7
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from ..components.component import Component
 from ..components.marginals import OF_COLUMNS, by_name
 from ..core.options import Array
 from ..core.permutations import adjusted_pvalues
+from ..core.threads import side_by_side
 from .contrasts import Summed
 from .fusion import Evidence, fused_evidence
 from .small_pvalues import continued
@@ -25,19 +28,33 @@ class SampleScan:
 
     Attributes
     ----------
-    fused, observed
-        Each sample's fused statistic (samples, labellings), and its evidence on each of `names` under the real labels.
+    rows, weights
+        Each contrast's statistics of each component, and the components' weights.
+    observed
+        Each sample's evidence on each of `names` under the real labels.
     of_columns, null_maxima
         Each column's evidence over all samples (columns, labellings), and the highest of any sample in each labelling.
     """
 
     samples: Array
     evidence: Evidence
-    fused: Array
+    rows: Sequence[Sequence[Array]]
+    weights: Mapping[Component, float]
     names: Sequence[Hashable]
     observed: Array
     of_columns: Array
     null_maxima: Array
+
+    @property
+    def resamples(self) -> int:
+        """The number of shuffles."""
+        return len(self.null_maxima) - 1
+
+    @cached_property
+    def fused(self) -> Array:
+        """Each sample's fused statistic (samples, labellings). The global test does not need it."""
+        fused = [fused_evidence(each, self.weights, {}).fused for each in self.rows]
+        return np.array(fused * (len(self.samples) // len(fused)))
 
 
 def _together(rows: Sequence[Sequence[Array]]) -> list[Array]:
@@ -51,26 +68,22 @@ def scan(
 ) -> SampleScan:
     """The scan of these sums, whose samples are called by the numbers in `samples`."""
     contrasts = range(len(samples)) if len(samples) > 2 else [1]
-    assignments, rows, fused, observed = summed.design.assignments(n_resamples, rng), [], [], []
+    assignments, rows, observed = summed.design.assignments(n_resamples, rng), [], []
     one, several, highest = np.array([-np.inf, 0, -np.inf], "f4")
-    for k in contrasts:
-        evidence = summed.against(k).evidence(assignments != k)
-        items = by_name([evidence.items[kind] for kind in OF_COLUMNS if kind in evidence.items])
-        own = items.evidence.numpy()
-        rows.append(evidence.rows)
-        fused.append(evidence.fused)
-        observed.append(own[:, 0].astype(float))
-        one, several, highest = (
-            np.logaddexp(one, own),
-            several + np.logaddexp(own, 0),
-            np.maximum(highest, own.max(axis=0)),
-        )
+    with side_by_side(len(contrasts) if summed.device.type == "cpu" else 1) as mapped:
+        for statistics, scores in mapped(lambda k: summed.against(k).scored(assignments != k), contrasts):
+            items = by_name([scores[kind] for kind in OF_COLUMNS if kind in scores])
+            own = items.evidence.numpy()
+            rows.append(statistics)
+            observed.append(own[:, 0].astype(float))
+            one, several = np.logaddexp(one, own), several + np.logaddexp(own, 0)
+            highest = np.maximum(highest, own.max(axis=0))
+    weights = summed.components
     if len(samples) > 2:
-        own = np.logaddexp(one - np.log(len(samples)), several - len(samples) * np.log(2))
-        shares = [(each, summed.weights[each]) for each in summed.components]
-        weights = {each: 2 * share for each, share in shares}
-        weights |= {replace(each, name=f"{each.name}, in all samples"): share for each, share in shares}
-        evidence = fused_evidence(_together(rows), weights, {})
+        own, scores = np.logaddexp(one - np.log(len(samples)), several - len(samples) * np.log(2)), {}
+        added = {replace(each, name=f"{each.name}, in all samples"): share for each, share in weights.items()}
+        weights = {each: 2 * share for each, share in weights.items()} | added
+    evidence = fused_evidence(_together(rows), weights, scores)
 
     def draw(count: int) -> list[Array]:
         fresh = summed.design.assignments(count, rng, listed=False)
@@ -78,8 +91,8 @@ def scan(
 
     if min_pvalue is not None and assignments.shape[1] > n_resamples:
         evidence = continued(evidence, draw, min_pvalue)
-    times = len(samples) // len(contrasts)
-    return SampleScan(samples, evidence, np.array(fused * times), items.names, np.array(observed * times), own, highest)
+    observed *= len(samples) // len(contrasts)
+    return SampleScan(samples, evidence, rows, summed.components, items.names, np.array(observed), own, highest)
 
 # %% ../../nbs/internals/inference/many.ipynb #53530d14
 NEARLY = 0.75
@@ -89,7 +102,7 @@ LATER_RESAMPLES = 199
 def peel(summed: Summed, first: SampleScan, alpha: float, rng: np.random.Generator) -> tuple[Array, list[SampleScan]]:
     """Each sample's adjusted p-value, and the last scan that it was in."""
     pvalues, scans, last, floor = np.ones(len(first.samples)), [first] * len(first.samples), first, 0.0
-    resamples = min(first.fused.shape[1] - 1, max(LATER_RESAMPLES, round(10 / alpha), 4000 // len(scans)))
+    resamples = min(first.resamples, max(LATER_RESAMPLES, round(10 / alpha), 4000 // len(scans)))
     while True:
         strength, own = last.fused[:, 0], adjusted_pvalues(last.fused).clip(floor)
         pvalues[last.samples] = own

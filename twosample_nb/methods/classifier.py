@@ -11,9 +11,10 @@ from dataclasses import dataclass, field
 from typing import Any, Unpack
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 from torch import Tensor, nn
 
+from ..core.auc import placements
 from ..core.bins import bin_sums
 from ..core.embedding import Embed
 from ..core.isolation import isolated
@@ -221,7 +222,7 @@ def classifier_test(
         null_distribution=gaps[1:],
         notes=(*samples.notes, *reach_notes(labels, alpha), *(history.notes if history else ())),
         accuracy=float(1 + called_x[order < n].mean() - called_x[order >= n].mean()) / 2,
-        auc=float(stats.rankdata(logits)[order < n].mean() - (n + 1) / 2) / m,
+        auc=float(placements(logits, order < n)[order < n].mean()),
         n_train=(len(samples.x) - n, len(samples.y) - m),
         logits=lambda rows: scorer(samples.points(rows, "rows")),
         history=history,

@@ -121,7 +121,7 @@ class JointMetrics:
         """Fit to the views of the pool. `period_rows` is the size of a typical period."""
         least = max(COMMON, round(LEAST_SEGMENT_ROWS * len(views["points"]) / period_rows))
         conditions = propose(encoder, views, LOW_CUT, HIGH_CUT, least, MOST_LEVELS)
-        residuals, met, segments = LinearResiduals.given(encoder, views, conditions), conditions(views), None
+        residuals, met, segments = LinearResiduals.of(encoder, views, conditions), conditions(views), None
         if len(conditions) and "scores" in views:
             segments = Segments.every(conditions, Outcomes.fit(encoder, views, COMMON, residuals, MOST_TARGETS))
         scores = normal_scores(views)
