@@ -311,3 +311,22 @@ def test_the_page_shows_incidents_and_keeps_text_as_text(monitor, rng):
     page = monitor.to_html()
     assert "1 incident is open" in page and "&lt;script&gt;$x^{" in page and "<script" not in page
     assert "<b>day" not in page and page.count("<svg") == 2
+
+
+def test_a_word_among_numbers_is_not_called_missing(rng):
+    def day(share):
+        return pd.DataFrame(
+            {"age": np.where(rng.random(300) < share, "unknown", rng.integers(90, size=300).astype(str))}
+        )
+
+    text = str(ts.Monitor([day(0.1) for _ in range(20)]).check(day(0.5)))
+    assert "is missing or a word in" in text and "is missing in" not in text
+
+
+def test_a_label_that_changes_within_one_segment_is_found_there(rng):
+    def day(is_broken=False):
+        shop, paid = rng.choice([*"abcdefghijkl"], 1200), rng.random(1200) < 0.5
+        return pd.DataFrame({"shop": shop, "paid": paid & ~(is_broken & (shop == "c")), "price": rng.normal(size=1200)})
+
+    check = ts.Monitor([day() for _ in range(20)]).check(day(is_broken=True))
+    assert check.alarm and "shop is 'c'" in str(check) and "paid" in str(check)

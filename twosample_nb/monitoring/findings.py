@@ -121,6 +121,8 @@ def _reading(found: Assessment, row: int, k: int, is_new: bool, covered: set[Fla
         at, numbers[0] = (flag[2] if isinstance(flag[2], str) else None, labels[flag]) if flag else (None, 0.0)
     elif measure == "overall":
         at, numbers = _chief(found, row), [math.nan] * 3
+    elif measure == "missing" and column in panel.types and panel.types[column].has_words:
+        at = "word"  # which is no value either
     elif measure in AT_IN_UNITS:
         at = _as_value(panel, column, at)
     if measure in SHARES:  # an accepted shift can move the past out of range

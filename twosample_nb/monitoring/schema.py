@@ -118,7 +118,7 @@ def bookkeeping(frames: Sequence[pd.DataFrame], keep: Collection[Hashable]) -> d
         if len(values) > 1 and isinstance(
             values[0], Real
         ):  # a number that does not count up is a measurement, such as a rate
-            is_whole &= bool(np.mean(np.diff(np.array(values, float)) >= 0) >= COUNTING)
+            is_whole &= bool(np.mean(np.array(values[1:], float) >= np.array(values[:-1], float)) >= COUNTING)
         if is_whole and len(values) >= MOSTLY * len(frames) and commonest < 0.9 * len(values):
             found[name] = (
                 f"Column {name!r} was left out: it has one value in a period, like a month or the name of a batch. "

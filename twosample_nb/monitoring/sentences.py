@@ -22,6 +22,7 @@ _READINGS = {
     "repeats": "{value} of rows are copies of another row",
     "repeated values": "{column} repeats an earlier value in {value} of rows",
     "missing": "{column} is missing in {value} of rows",
+    "missing or word": "{column} is missing or a word in {value} of rows",
     "missing alone": "{column} is missing in {value} of the rows that have {other}",
     "gap": "{column} comes {value} hours after {other} on average",
     "rare label": "{column} has a new label or word in {value} of rows",
@@ -91,6 +92,8 @@ def _reading(finding: ReadingFinding, names: Sequence[str] = ("x", "y")) -> str:
     value, low, high = (_amount(finding, number, digits) for number in numbers)
     column, is_word = column_in_words(finding.column), finding.of == "words"
     key = finding.measure
+    if key == "missing" and finding.at:
+        key = "missing or word"
     if key == "new label":
         key = "rare label" if finding.at is None else "new word" if is_word else key
     sentence = _READINGS[key].format(
