@@ -50,7 +50,7 @@ def _ratio_scores(features: Array) -> Array:
     running, z = np.vstack([np.zeros(count), features.cumsum(axis=0)]), np.zeros((len(WIDTHS), count))
     for row, w in zip(z, (w for w in WIDTHS if 4 * w <= n), strict=False):
         sums, variance = running[w:] - running[:-w], 2 * (2 * w - 1) * (w - 1) / (3 * w * n)
-        ratio = np.einsum("ij,ij->j", sums, sums) / (len(sums) * w * (1 - w / n))
+        ratio = np.einsum("ij,ij->j", sums, sums) / (len(sums) * w * (n - w) / (n - 1))
         row[:] = np.where(ratio > 0, (np.cbrt(ratio) - 1 + variance / 9) / np.sqrt(variance / 9), 0)
     used = int(np.count_nonzero(z[0]))
     overlap = float((head.T @ head / len(head)).square().sum()) - used**2 / len(head)

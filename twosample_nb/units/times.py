@@ -59,10 +59,9 @@ def cut(ranks: Sequence[Array], blocks: Blocks, spacing: float = 1) -> Groups:
 SORTED_DEGREE = 5
 
 
-def _less_sorting(seen: Seen, sample: int, features: Array) -> Array:
-    """One sample's features, less what the columns by which its rows are sorted predict."""
-    rows, cells = seen.places[seen.sample == sample], np.zeros(len(features), int)
-    columns = {name: seen.drawn_column(name)[0].iloc[rows] for name, each in seen.types.items() if each.kind != "date"}
+def _less_sorting(seen: Seen, table: dict[Hashable, pd.Series], features: Array) -> Array:
+    """One sample's features, less what the columns of its `table` by which the rows are sorted predict."""
+    columns, cells = dict(table), np.zeros(len(features), int)
     while columns:
         for name in list(columns):
             column, column_type = columns[name], seen.types[name]
@@ -89,9 +88,13 @@ def by_order(seen: Seen) -> Spans | None:
     sizes, features = list(map(len, seen.drawn.dataset.sources)), list(map(with_spreads, seen.split(seen.scores)))
     blocks, spacing = None, sum(sizes) / len(seen.sample)
     if serial_evidence(features).any():
-        rests = [_less_sorting(seen, k, each[:, : each.shape[1] // 2]) for k, each in enumerate(features)]
-        sizes_of = [_less_sorting(seen, k, standardised(np.abs(own)) * own.std(axis=0)) for k, own in enumerate(rests)]
-        blocks = serial_blocks(list(map(np.hstack, zip(rests, sizes_of, strict=True))))
+        columns = {name: seen.drawn_column(name)[0] for name, each in seen.types.items() if each.kind != "date"}
+        rests = []
+        for rows, each in zip(seen.split(seen.places), features, strict=True):
+            own = {name: column.iloc[rows] for name, column in columns.items()}
+            rest = _less_sorting(seen, own, each[:, : each.shape[1] // 2])
+            rests.append(np.hstack([rest, _less_sorting(seen, own, standardised(np.abs(rest)) * rest.std(axis=0))]))
+        blocks = serial_blocks(rests)
     if blocks is None and spacing > 2 and not seen.prepared.is_whole:
         blocks, spacing = serial_blocks(list(map(with_spreads, seen.leading()))), 1
         blocks = blocks and Blocks(blocks.length, are_paired=False, are_short=False)
