@@ -25,13 +25,21 @@ MOST_PAIRS = 3000
 MOST_PAIRED_COLUMNS = 2000
 
 
-def choose_pairs(scores: Tensor, most: int = MOST_PAIRS) -> tuple[Tensor, Tensor]:
-    """The two columns of each pair that is examined."""
+def choose_pairs(scores: Tensor, most: int = MOST_PAIRS, least_z: float = 0) -> tuple[Tensor, Tensor]:
+    """The two columns of each pair that is examined: the `most` correlated, with all under `least_z` alike."""
     scores = scores[:2000, :MOST_PAIRED_COLUMNS]
     left, right = torch.triu_indices(scores.shape[1], scores.shape[1], 1)
     if len(left) <= most:
         return left, right
-    kept = torch.corrcoef(scores.T)[left, right].nan_to_num(0).abs().topk(most).indices.sort().values
+    kept = (
+        torch.corrcoef(scores.T)[left, right]
+        .nan_to_num(0)
+        .abs()
+        .clamp(min=least_z / len(scores) ** 0.5)
+        .topk(most)
+        .indices.sort()
+        .values
+    )
     return left[kept], right[kept]
 
 
