@@ -31,15 +31,8 @@ def choose_pairs(scores: Tensor, most: int = MOST_PAIRS, least_z: float = 0) -> 
     left, right = torch.triu_indices(scores.shape[1], scores.shape[1], 1)
     if len(left) <= most:
         return left, right
-    kept = (
-        torch.corrcoef(scores.T)[left, right]
-        .nan_to_num(0)
-        .abs()
-        .clamp(min=least_z / len(scores) ** 0.5)
-        .topk(most)
-        .indices.sort()
-        .values
-    )
+    sizes = torch.corrcoef(scores.T)[left, right].nan_to_num(0).abs()
+    kept = sizes.clamp(min=least_z / len(scores) ** 0.5).topk(most).indices.sort().values
     return left[kept], right[kept]
 
 

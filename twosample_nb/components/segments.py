@@ -115,10 +115,8 @@ class Segments(Features):
     def every(cls, conditions: Conditions, outcomes: Outcomes) -> Self:
         """Each condition alone, with every likely outcome of another column."""
         is_likely = (outcomes.odds > MINOR_ODDS) & (outcomes.kinds != SIZE)
-        within, lone = (
-            np.argwhere((conditions.columns[:, None] != outcomes.columns) & is_likely),
-            np.arange(len(conditions)),
-        )
+        within = np.argwhere((conditions.columns[:, None] != outcomes.columns) & is_likely)
+        lone = np.arange(len(conditions))
         segment, outcome = np.r_[lone, within[:, 0]], np.r_[0 * lone, within[:, 1]]
         return cls(conditions, outcomes, np.column_stack([lone, lone]), segment, outcome, torch.zeros(len(segment)))
 

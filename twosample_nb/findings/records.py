@@ -112,6 +112,11 @@ class Condition:
     relation: str
     value: Any = None
 
+    @property
+    def is_cut(self) -> bool:
+        """Whether it picks one side of a threshold."""
+        return self.relation in (">=", "<", "<=")
+
 
 @dataclass(frozen=True, kw_only=True)
 class SegmentFinding(Finding):

@@ -180,11 +180,12 @@ class Delimited(Grid):
         return int(self.file.path.stat().st_size / (1.5 * longest)) if self.file.encoding != "utf-16" else 0
 
     def _parse(self, block: str) -> tuple[pa.Table, dict[int, str]]:
-        with suppress(pa.ArrowInvalid):  # a cell is not a number
-            batch, odd = self.dialect.parse(block, len(self.names), self.guesses)
-            is_empty = len(self.names) > 1 and len(rows_equal_to(batch, [""] * len(self.names)))
-            if not self.guesses or not (odd or is_empty):  # only text tells an empty row from one of NAs
-                return batch, odd
+        if self.guesses:
+            with suppress(pa.ArrowInvalid):  # a cell is not a number
+                batch, odd = self.dialect.parse(block, width := len(self.names), self.guesses)
+                # Only text tells an empty row from one of NAs.
+                if not odd and (width == 1 or not len(rows_equal_to(batch, [""] * width))):
+                    return batch, odd
         return self.dialect.parse(block, len(self.names), {})
 
     def _parsed(self) -> Iterator[tuple[int, str, pa.Table, dict[int, str]]]:

@@ -45,7 +45,7 @@ def family_of(metric: Metric) -> tuple[str, int, bool]:
 
     A cell that cuts a column is apart too, because its size follows every ordinary move of that column.
     """
-    is_cut = metric.measure == "cell" and any(each.relation[:2] != "is" for each in metric.where)
+    is_cut = metric.measure == "cell" and any(each.is_cut for each in metric.where)
     return _FAMILY.get(metric.measure, metric.measure), len(metric.where), is_cut
 
 

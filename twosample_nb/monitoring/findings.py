@@ -155,7 +155,7 @@ def _clarity(metric: Metric) -> float:
         0.05 if metric.measure in ("overall", "error", "residual") else 0.4 if metric.measure in INDIRECT else 1
     )
     # A cut says less than a label does, because a fault in its column moves rows across it.
-    return by_measure * math.prod(0.7 if each.relation.startswith("is") else 0.5 for each in metric.where)
+    return by_measure * math.prod(0.5 if each.is_cut else 0.7 for each in metric.where)
 
 
 def _merits(metrics: Sequence[Metric], sizes: Array, threshold: float) -> dict[int, float]:

@@ -63,10 +63,8 @@ def segment_readings(segments: Segments, encoder: Encoder, views: Views) -> Iter
     yield means_of_sums(metrics, count, total, squares, shown)[np.flatnonzero(np.isin(kinds, [VALUE, RESIDUAL]))]
 
 # %% ../../nbs/internals/monitoring/joint_metrics.ipynb #55e9a93d
-CELLS = (
-    (0, 2, 600),
-    (1, 5, 300),
-)  # how many conditions are cuts, the least size over a segment's, and the most such cells
+# For each kind of cell: how many of its conditions are cuts, its least size over a segment's, and how many are read.
+CELLS = (0, 2, 600), (1, 5, 300)
 
 
 def _cells(conditions: Conditions, met: Array, least: int) -> Array:
